@@ -1,0 +1,51 @@
+TASK ?= put each cube in the cup of its colour
+SEED ?= 0
+BIN := .venv/bin
+
+ifdef ROS_DISTRO
+# A sourced ROS installation supplies rclpy, for its own Python. The pins are for the wheels' Python.
+PYTHON ?= /usr/bin/python3
+VENV_OPTIONS := --system-site-packages
+DEMO_EXTRAS := twin,cpu,vlm,train
+else
+# ROS 2's wheels exist for these two versions.
+PYTHON ?= $(shell for python in python3 python3.12 python3.11; do \
+	$$python -c 'import sys; sys.exit(sys.version_info[:2] not in [(3, 11), (3, 12)])' 2>/dev/null \
+	&& echo $$python && break; done)
+PINS := --constraint constraints.txt
+DEMO_EXTRAS := demo
+endif
+INSTALL := $(BIN)/python -m pip install --disable-pip-version-check $(PINS)
+
+.PHONY: demo setup test lint
+
+# Through the environment, so that the shell never reads the task's words.
+demo: export HIVLA_TASK := $(value TASK)
+demo: setup
+	$(BIN)/hivla run --seed $(SEED) -- "$$HIVLA_TASK"
+
+setup: .venv/demo-ready
+
+test: lint
+	$(BIN)/python -m pytest
+
+lint: .venv/test-ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+.venv/COLCON_IGNORE:
+	@test -n "$(PYTHON)" || { echo 'Install Python 3.11 or 3.12, or name one with PYTHON=.' >&2; exit 1; }
+	$(PYTHON) -m venv $(VENV_OPTIONS) .venv
+	touch $@
+
+.venv/demo-ready: .venv/COLCON_IGNORE setup.py constraints.txt
+	$(INSTALL) --editable '.[$(DEMO_EXTRAS)]'
+	scripts/install_gl.sh $(BIN)/python
+	$(BIN)/python -m hivla_ros.agent.download
+	touch $@
+
+.venv/test-ready: .venv/demo-ready
+	$(INSTALL) --editable '.[test,tensorrt-rtx]'
+	touch $@

@@ -1,0 +1,1 @@
+"""The option loop, planners and detectors."""

@@ -1,0 +1,60 @@
+"""Builds the planner and detector that the settings ask for. Only a local model imports torch."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from hivla_ros.agent.adapter import Role, find_adapter
+from hivla_ros.agent.chat_client import ChatClient
+from hivla_ros.agent.download import fetch_model
+from hivla_ros.agent.interface import Detector, Planner
+from hivla_ros.agent.server_models import ServerDetector, ServerPlanner
+from hivla_ros.contract.errors import BadInputError
+from hivla_ros.contract.settings import Settings
+from hivla_ros.policy.manifest import camera_problems
+from hivla_ros.rig.description import Rig
+
+if TYPE_CHECKING:
+    from hivla_ros.agent.step_checker import StepChecker
+
+
+def check_models(settings: Settings, rig: Rig) -> None:
+    """Find what is wrong before anything starts, and download what is missing."""
+    for remote in (settings.planner, settings.detector):
+        if remote.server:
+            ChatClient(remote)
+    # The local planner looks at the table with the detector's adapter.
+    local: list[Role] = ['detector'] if not settings.detector.server else []
+    for role in local if settings.planner.server else ['planner', 'detector']:
+        folder, config = find_adapter(role, getattr(settings, role))  # type: ignore[arg-type]
+        if problems := camera_problems(config.cameras, rig):
+            raise BadInputError(
+                f'The adapter in {folder} does not fit the rig: {"; ".join(problems)}.'
+            )
+        fetch_model(config.base)
+
+
+def load_detector(settings: Settings, rig: Rig) -> Detector:
+    if settings.detector.server:
+        return ServerDetector(ChatClient(settings.detector), _fixed_cameras(rig))
+    return _load_checker(settings)
+
+
+def load_planner(settings: Settings, rig: Rig, commands: Sequence[str]) -> Planner:
+    if settings.planner.server:
+        return ServerPlanner(ChatClient(settings.planner), _fixed_cameras(rig), commands)
+    from hivla_ros.agent import smolvlm
+    from hivla_ros.agent.local_planner import LocalPlanner
+    from hivla_ros.agent.step_writer import StepWriter
+
+    writer = StepWriter(*smolvlm.load_tuned(*find_adapter('planner', settings.planner)), commands)
+    return LocalPlanner(writer.write, _load_checker(settings), commands[0])
+
+
+def _load_checker(settings: Settings) -> 'StepChecker':
+    from hivla_ros.agent.step_checker import StepChecker
+
+    return StepChecker.load(*find_adapter('detector', settings.detector))
+
+
+def _fixed_cameras(rig: Rig) -> list[str]:
+    return [name for name, camera in rig.cameras.items() if camera.arm is None] or list(rig.cameras)

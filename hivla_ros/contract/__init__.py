@@ -1,0 +1,1 @@
+"""Events, the topic table and settings: what all other parts agree on."""

@@ -1,0 +1,97 @@
+"""The low-rate messages between nodes. Each travels as JSON in a `std_msgs/String`."""
+
+import unicodedata
+from typing import Literal
+
+from pydantic import Field
+
+from hivla_ros.contract.errors import BadInputError
+from hivla_ros.contract.schema import Record
+
+MAX_TASK_LENGTH = 500
+Outcome = Literal['done', 'failed', 'refused', 'stopped']
+
+
+class Subgoal(Record):
+    """A lease on the arms, renewed until it is replaced. With no command, the arms wait."""
+
+    epoch: str
+    id: int
+    command: str | None
+
+    @property
+    def tag(self) -> str:
+        """What a chunk for this subgoal carries in its `frame_id`."""
+        return f'{self.epoch}/{self.id}'
+
+
+class Verdict(Record):
+    epoch: str
+    subgoal: int
+    answer: Literal['yes', 'no', 'uncertain']
+    probability: float = Field(ge=0, le=1)
+
+    @classmethod
+    def judge(cls, subgoal: Subgoal, probability: float, threshold: float) -> 'Verdict':
+        answer: Literal['yes', 'no', 'uncertain'] = 'uncertain'
+        if probability >= threshold:
+            answer = 'yes'
+        elif probability <= 1 - threshold:
+            answer = 'no'
+        return cls(epoch=subgoal.epoch, subgoal=subgoal.id, answer=answer, probability=probability)
+
+
+class TaskStatus(Record):
+    id: int = 0
+    task: str = ''
+    state: Literal['idle', 'planning', 'executing', 'finished'] = 'idle'
+    outcome: Outcome | None = None
+    reason: str = ''
+    commands: tuple[str, ...] = ()
+
+
+class GateStatus(Record):
+    state: Literal['holding', 'running', 'fault']
+    reason: str
+    epoch: str
+    latched: bool
+    """After a stop or a fault, nothing moves until `resume`."""
+    limited: tuple[str, ...] = ()
+    """The joints whose targets were slowed or clamped since the last status."""
+
+
+class Fault(Record):
+    """The gate's owner reports that it cannot go on."""
+
+    epoch: str
+    reason: str
+
+
+class TickReport(Record):
+    lateness: list[float]
+    missed: int
+
+
+class TwinState(Record):
+    """Simulator state, for scoring and the scripted expert only."""
+
+    seed: int
+    placed: dict[str, str]
+    qpos: list[float]
+    lag: float
+    """Wall time that the simulation has skipped since it started, in seconds."""
+
+
+def clean_task(text: str) -> str:
+    """A task on one line, or an error if there are no words or too many."""
+    if len(text) > MAX_TASK_LENGTH:
+        raise BadInputError(
+            f'The task has {len(text)} characters, and the limit is {MAX_TASK_LENGTH}. Shorten it.'
+        )
+    text = ' '.join(unicodedata.normalize('NFKC', text).split())
+    task = ''.join(filter(str.isprintable, text)).strip()
+    if not task:
+        raise BadInputError(
+            'The task is empty. Say what to do: "put the red cube in the blue cup".'
+        )
+    return task

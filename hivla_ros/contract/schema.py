@@ -1,0 +1,91 @@
+"""The base of every validated record, and errors that say which key is wrong and how to mend it."""
+
+import difflib
+import typing
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pydantic
+import yaml
+
+from hivla_ros.contract.errors import BadInputError
+
+MAX_FILE_BYTES = 1 << 20
+
+
+class Record(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(extra='forbid', frozen=True, allow_inf_nan=False)
+
+
+Model = TypeVar('Model', bound=pydantic.BaseModel)
+
+
+def validate(model: type[Model], values: Any, source: str) -> Model:
+    try:
+        return model.model_validate(values)
+    except pydantic.ValidationError as error:
+        # A misspelt key also makes the right one missing, so it is the more useful to report.
+        problem = min(error.errors(), key=lambda found: found['type'] != 'extra_forbidden')
+        raise BadInputError(f'{source}: {_explain(model, problem)}') from None
+
+
+def read_file(path: Path) -> Any:
+    """The content of a YAML or JSON file."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise BadInputError(f'{path} is over the limit of 1 MiB. Is it the right file?')
+        return yaml.load(path.read_bytes(), _StrictLoader)
+    except OSError as error:
+        raise BadInputError(f'Cannot read {path}: {error.strerror}. Check the path.') from None
+    except (yaml.YAMLError, RecursionError) as error:
+        reason = ' '.join(str(error).split())
+        raise BadInputError(f'{path} cannot be parsed ({reason}). Mend or restore it.') from None
+
+
+class _StrictLoader(yaml.SafeLoader):
+    """Refuses a repeated key, where PyYAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(
+                        None, None, f'{key.value!r} is repeated', key.start_mark
+                    )
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def _explain(model: type[pydantic.BaseModel], problem: Any) -> str:
+    path = [str(part) for part in problem['loc']]
+    key = '.'.join(path)
+    if problem['type'] == 'missing':
+        return f'{key!r} is missing. Add it.'
+    if problem['type'] == 'extra_forbidden':
+        known = {name.rsplit('.')[-1]: name for name in _keys(model)}
+        close = difflib.get_close_matches(path[-1], known, n=1)
+        advice = (
+            f'Did you mean {known[close[0]]!r}?'
+            if close
+            else f'Known: {", ".join(known.values())}.'
+        )
+        return f'unknown key {key!r}. {advice}'
+    message = problem['msg'].removeprefix('Value error, ')
+    if isinstance(problem['input'], dict | list):
+        return f'{key}: {message}.' if key else f'{message}.'
+    return f'{key or "the content"} is {problem["input"]!r:.60}. {message}.'
+
+
+def _keys(model: type[pydantic.BaseModel]) -> list[str]:
+    keys = []
+    for name, field in model.model_fields.items():
+        keys.append(name)
+        for inner in (field.annotation, *typing.get_args(field.annotation)):
+            if (
+                not typing.get_origin(inner)
+                and isinstance(inner, type)
+                and issubclass(inner, Record)
+            ):
+                keys += [f'{name}.{key}' for key in _keys(inner)]
+    return keys

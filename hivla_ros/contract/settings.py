@@ -1,0 +1,106 @@
+"""Every setting, declared once. They give the ROS parameters, validation and the settings page."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+from pydantic.fields import FieldInfo
+
+from hivla_ros.contract.errors import BadInputError
+from hivla_ros.contract.schema import Record, validate
+
+PRETRAINED = Path(__file__).parents[1] / 'pretrained'
+EXPERT = 'expert'
+EngineName = Literal['auto', 'tensorrt', 'openvino', 'onnxruntime', 'torch']
+
+
+class ControllerSettings(Record):
+    engine: EngineName = Field('auto', description='What runs the policy.')
+    threads: int = Field(1, ge=1, le=64, description='CPU threads for the policy.')
+    inference_rate: float = Field(10.0, ge=2, le=50, description='Chunks asked for each second.')
+    ensembling: bool = Field(True, description='Average overlapping chunks; else play the newest.')
+    ensemble_decay: float = Field(
+        0.01, ge=-2, le=2, description="ACT's m: the i-th oldest chunk weighs exp(-m i)."
+    )
+
+
+class GateSettings(Record):
+    max_speed: float = Field(2.0, gt=0, le=3.14, description='Arm joints, in rad/s.')
+    max_acceleration: float = Field(30.0, gt=0, le=100, description='Arm joints, in rad/s².')
+    max_jump: float = Field(
+        0.8, gt=0, le=1.5, description='A target further than this from the arm is a fault, in rad.'
+    )
+
+
+class VlmSettings(Record):
+    adapter: str = Field('', description='Folder of a tuned adapter; empty for the shipped one.')
+    base: str = Field(
+        '', description="Hub name or folder of the base model; empty for the adapter's."
+    )
+    server: str = Field(
+        '',
+        description='URL of an OpenAI-compatible server, up to `/v1`; empty for the local model.',
+    )
+    model: str = Field('', description="The model's name on that server; empty if it has only one.")
+    reply_timeout: float = Field(30.0, gt=0, le=600, description='Longest wait for a reply, in s.')
+
+
+class PlannerSettings(VlmSettings):
+    command_timeout: float = Field(
+        12.0, gt=0, le=600, description='A command not confirmed by then has failed, in s.'
+    )
+    retries: int = Field(2, ge=0, le=10, description='Further tries of one command.')
+    max_commands: int = Field(20, ge=1, le=200, description='Most commands in one task.')
+
+
+class DetectorSettings(VlmSettings):
+    rate: float = Field(2.5, gt=0, le=10, description='Checks each second while a command runs.')
+    threshold: float = Field(
+        0.9, gt=0.5, lt=1, description='Lowest probability that counts as yes.'
+    )
+    confirmations: int = Field(2, ge=1, le=10, description='Yeses in a row that end a command.')
+
+
+class Settings(Record):
+    rig: str = Field('twin', description='A rig file, or the name of a shipped one.')
+    scene: Literal['cups'] = Field('cups', description="The twin's scene.")
+    seed: int = Field(0, ge=0, lt=2**31, description="Places the twin's objects.")
+    policy: str = Field(
+        '',
+        description='A policy folder; `expert` for the scripted expert; empty for the shipped one.',
+    )
+    controller: ControllerSettings = ControllerSettings()
+    gate: GateSettings = GateSettings()
+    planner: PlannerSettings = PlannerSettings()
+    detector: DetectorSettings = DetectorSettings()
+
+    @property
+    def policy_folder(self) -> Path:
+        return Path(self.policy).expanduser() if self.policy else PRETRAINED / 'policy'
+
+
+def flatten(record: Record) -> Iterator[tuple[str, Any, FieldInfo]]:
+    """Each setting's dotted name, value and declaration."""
+    for name, field in type(record).model_fields.items():
+        value = getattr(record, name)
+        if isinstance(value, Record):
+            yield from ((f'{name}.{key}', *rest) for key, *rest in flatten(value))  # type: ignore[misc]
+        else:
+            yield name, value, field
+
+
+def make_settings(*layers: Mapping[str, Any]) -> Settings:
+    """Settings from mappings with dotted or nested keys. Later layers win."""
+    nested: dict[str, Any] = {}
+    for layer in layers:
+        for key, value in layer.items():
+            section, _, name = str(key).partition('.')
+            value = {name: value} if name else value
+            if isinstance(value, dict) and isinstance(nested.get(section, {}), dict):
+                nested.setdefault(section, {}).update(value)
+            elif section in nested and isinstance(nested[section], dict) != isinstance(value, dict):
+                raise BadInputError(f'settings: {section!r} is given as a value and as a section.')
+            else:
+                nested[section] = value
+    return validate(Settings, nested, 'settings')

@@ -1,0 +1,1 @@
+"""Chunk blending and the gate."""

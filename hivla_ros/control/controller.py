@@ -1,0 +1,68 @@
+"""The controller's tick: follows the planner's lease and plays the policy's chunks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hivla_ros.contract.arrays import Array
+from hivla_ros.contract.events import Fault, Subgoal
+from hivla_ros.contract.settings import ControllerSettings
+from hivla_ros.contract.topics import SUBGOAL
+from hivla_ros.control.blending import Chunk, ChunkBlender
+
+
+@dataclass(frozen=True)
+class Target:
+    """What is asked of the gate. With no positions: come to rest, the owner is still there."""
+
+    epoch: str
+    observed_at: float
+    positions: Array | None
+
+
+class Controller:
+    def __init__(self, settings: ControllerSettings, joints: int) -> None:
+        self._blender = ChunkBlender(settings.ensembling, settings.ensemble_decay)
+        self._joints = joints
+        self._subgoal: Subgoal | None = None
+        self._renewed_at = self._observed_at = 0.0
+        self._problem = ''
+
+    def follow(self, subgoal: Subgoal, now: float) -> None:
+        if subgoal != self._subgoal:
+            # Otherwise the last command's chunks would outvote this one's.
+            self._blender.flush()
+            self._observed_at, self._problem = now, ''
+        self._subgoal, self._renewed_at = subgoal if subgoal.epoch else None, now
+
+    def accept(self, tag: str, chunk: Chunk) -> None:
+        """Take a chunk, unless it answers an earlier subgoal."""
+        if self._subgoal is None or self._subgoal.command is None or tag != self._subgoal.tag:
+            return
+        rows = chunk.rows
+        if rows.ndim != 2 or len(rows) < 2 or rows.shape[1] != self._joints or not chunk.rate > 0:
+            self._problem = (
+                f'The policy gave a chunk of shape {rows.shape}, not (steps, {self._joints}). '
+                'Check that it was trained for this rig.'
+            )
+        elif not np.isfinite(rows).all():
+            self._problem = (
+                'The policy gave a chunk with NaN or infinity. Check it with `hivla replay`.'
+            )
+        else:
+            self._blender.add(chunk)
+            self._observed_at = max(self._observed_at, chunk.observed_at)
+
+    def tick(self, now: float) -> Target | Fault | None:
+        """None while there is no lease."""
+        subgoal = self._subgoal
+        if subgoal is None:
+            return None
+        if now - self._renewed_at > SUBGOAL.max_age:
+            self._problem = 'The planner stopped renewing its command. Check that it is running.'
+        if self._problem:
+            self._subgoal = None
+            return Fault(epoch=subgoal.epoch, reason=self._problem)
+        if subgoal.command is None:
+            return Target(subgoal.epoch, now, None)
+        return Target(subgoal.epoch, self._observed_at, self._blender.target(now))

@@ -1,0 +1,32 @@
+"""The tick's schedule. It lies on the monotonic clock, which all processes of a host share."""
+
+import math
+
+from hivla_ros.contract.events import TickReport
+from hivla_ros.contract.topics import TICK
+
+
+def next_tick(now: float) -> float:
+    return (math.floor(now / TICK) + 1) * TICK
+
+
+class TickMeter:
+    """Measures commands against the schedule. One that is over half a period late is missed."""
+
+    def __init__(self) -> None:
+        self._last: tuple[str, int] | None = None
+        self._lateness: list[float] = []
+        self._missed = 0
+
+    def record(self, epoch: str, now: float) -> None:
+        tick = math.floor(now / TICK)
+        lateness = now - tick * TICK
+        skipped = tick - self._last[1] - 1 if self._last and self._last[0] == epoch else 0
+        self._missed += max(0, skipped) + (lateness > TICK / 2)
+        self._lateness.append(lateness)
+        self._last = epoch, tick
+
+    def take_report(self) -> TickReport:
+        report = TickReport(lateness=self._lateness, missed=self._missed)
+        self._lateness, self._missed = [], 0
+        return report

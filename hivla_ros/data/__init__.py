@@ -1,0 +1,1 @@
+"""Episodes and the formats that they are read from."""

@@ -1,0 +1,1 @@
+"""Success rates, replay and benchmarks."""

@@ -1,0 +1,92 @@
+"""Tick timing and picture transport, while the whole graph does tasks."""
+
+import functools
+import os
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from hivla_ros.contract import topics
+from hivla_ros.contract.events import TickReport
+from hivla_ros.contract.settings import Settings
+from hivla_ros.evaluation.on_graph import run_episode
+from hivla_ros.evaluation.scoring import EpisodeResult
+from hivla_ros.evaluation.statistics import percentiles_ms
+from hivla_ros.nodes.client import Client
+from hivla_ros.nodes.messages import from_stamp
+from hivla_ros.nodes.session import check_inputs, running_graph, use_private_domain
+from hivla_ros.rig.description import load_rig
+from hivla_ros.sim.tasks import draw_task
+
+
+class FrameAudit:
+    """Each picture has a `camera_info` with its stamp, sent reliably: that is the list to check."""
+
+    def __init__(self, client: Client, cameras: list[str]) -> None:
+        self._sent: dict[tuple[str, int, int], float] = {}
+        self._delays: dict[tuple[str, int, int], float] = {}
+        for name in cameras:
+            client.node.subscribe(
+                topics.IMAGE.of(name), functools.partial(self._on_image, name), depth=10
+            )
+            client.node.subscribe(
+                topics.CAMERA_INFO.of(name), functools.partial(self._on_info, name)
+            )
+
+    def _on_image(self, name: str, image: Any) -> None:
+        stamp = image.header.stamp
+        self._delays[name, stamp.sec, stamp.nanosec] = time.monotonic() - from_stamp(stamp)
+
+    def _on_info(self, name: str, info: Any) -> None:
+        stamp = info.header.stamp
+        self._sent[name, stamp.sec, stamp.nanosec] = from_stamp(stamp)
+
+    def report(self, start: float, end: float) -> dict[str, Any]:
+        sent = [key for key, at in self._sent.items() if start <= at < end]
+        rates: dict[str, float] = defaultdict(float)
+        for name, *_ in sent:
+            rates[name] += 1 / (end - start)
+        return {
+            'frames_sent': len(sent),
+            'frames_lost': sum(key not in self._delays for key in sent),
+            'camera_rates': {name: round(rate, 2) for name, rate in rates.items()},
+            'capture_to_arrival_ms': percentiles_ms(list(self._delays.values())),
+        }
+
+
+def bench_loop(settings: Settings, seconds: float) -> dict[str, Any]:
+    check_inputs(settings)
+    use_private_domain()
+    with running_graph(settings, Path(tempfile.mkdtemp(prefix='hivla-'))) as (graph, client):
+        reports: list[TickReport] = []
+        client.node.on_event(topics.TICKS, TickReport, reports.append)
+        audit = FrameAudit(client, list(load_rig(settings.rig).cameras))
+        client.pause(1.0)
+        assert client.twin is not None
+        start, lag, results = time.monotonic(), client.twin.lag, list[EpisodeResult]()
+        while time.monotonic() - start < seconds:
+            seed = settings.seed + len(results)
+            results.append(run_episode(client, seed, draw_task('long', seed)))
+        end, lag = time.monotonic(), client.twin.lag - lag
+        client.pause(0.5)
+        pids = [graph.processes[name].pid for name in ('arms', 'controller')]
+        real_time = all(os.sched_getscheduler(pid) == os.SCHED_FIFO for pid in pids)
+    lateness = [value for report in reports for value in report.lateness]
+    missed, frames = sum(report.missed for report in reports), audit.report(start, end)
+    return {
+        # This benchmark is held to deadlines; it has no baseline to race.
+        'speedup': None,
+        'baseline': None,
+        'seconds': round(end - start, 1),
+        'tasks': len(results),
+        'tasks_done': sum(result.success for result in results),
+        'real_time_priority': real_time,
+        'ticks': len(lateness),
+        'ticks_missed': missed,
+        'lateness_ms': percentiles_ms(lateness) if lateness else None,
+        **frames,
+        'real_time_factor': round(1 - lag / (end - start), 4),
+        'passed': bool(lateness) and not missed and not frames['frames_lost'],
+    }

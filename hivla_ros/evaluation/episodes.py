@@ -1,0 +1,84 @@
+"""Runs a suite's episodes in lockstep."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from hivla_ros.agent.interface import Detector, Planner
+from hivla_ros.agent.loading import check_models, load_detector, load_planner
+from hivla_ros.contract.errors import BadInputError
+from hivla_ros.contract.settings import EXPERT, Settings, make_settings
+from hivla_ros.evaluation import ablations
+from hivla_ros.evaluation.lockstep import Agent, Delays, Lockstep
+from hivla_ros.evaluation.scoring import EpisodeResult, score
+from hivla_ros.policy.engines import load_policy
+from hivla_ros.policy.interface import Policy
+from hivla_ros.rig.description import load_rig
+from hivla_ros.sim.cameras import TwinCameras
+from hivla_ros.sim.expert import ScriptedExpert
+from hivla_ros.sim.oracles import OracleDetector, OraclePlanner
+from hivla_ros.sim.policies import known_commands
+from hivla_ros.sim.tasks import Task
+from hivla_ros.sim.twin import Twin
+
+_HORIZONS = {'naive': 8.0, 'flat': 24.0}
+_ALTERATIONS = {
+    'blank-images': ablations.blank_images,
+    'swapped-command': ablations.swapped_command,
+}
+
+
+@dataclass(frozen=True)
+class Conditions:
+    agent: Literal['best', 'naive', 'flat', 'oracle'] = 'best'
+    disturbance: Literal['knock', 'blank-images', 'swapped-command'] | None = None
+    added_delay: float = 0.0
+
+
+def run_lockstep(
+    settings: Settings, tasks: Iterable[tuple[int, Task]], conditions: Conditions
+) -> Iterator[EpisodeResult]:
+    twin = Twin(load_rig(settings.rig))
+    cameras, commands = TwinCameras(twin), known_commands(settings, twin.rig)
+    if conditions.agent == 'flat' and settings.policy == EXPERT:
+        raise BadInputError(
+            'The scripted expert cannot read a task. Use a learned policy with --agent flat.'
+        )
+    if horizon := _HORIZONS.get(conditions.agent):
+        settings = make_settings(settings.model_dump(), {'planner.command_timeout': horizon})
+    policy = _policy(settings, twin, conditions)
+    planner, detector = _models(settings, twin, commands, conditions)
+    delays = Delays(inference=Delays.inference + conditions.added_delay)
+    for seed, task in tasks:
+        twin.reset(seed)
+        agent = Agent(planner or OraclePlanner(twin, task), detector, policy)
+        knocker = ablations.Knocker(twin, seed)
+        episode = Lockstep(twin, cameras, agent, settings, delays)
+        status = episode.run(task.text, knocker if conditions.disturbance == 'knock' else None)
+        result = score(seed, task, status, twin.placed(), twin.time)
+        yield replace(result, knocked=knocker.has_knocked)
+
+
+def _policy(settings: Settings, twin: Twin, conditions: Conditions) -> Policy:
+    policy: Policy
+    if settings.policy == EXPERT:
+        policy = ScriptedExpert(twin)
+    else:
+        policy = load_policy(
+            settings.policy_folder, settings.controller.engine, settings.controller.threads
+        )
+    alter = _ALTERATIONS.get(str(conditions.disturbance))
+    return ablations.Misled(policy, alter) if alter else policy
+
+
+def _models(
+    settings: Settings, twin: Twin, commands: list[str], conditions: Conditions
+) -> tuple[Planner | None, Detector | None]:
+    """No planner means the oracle, which is made anew for each task."""
+    if conditions.agent == 'oracle':
+        return None, OracleDetector(twin)
+    if conditions.agent == 'flat':
+        return ablations.NoPlanner(), None
+    check_models(settings, twin.rig)
+    detector = load_detector(settings, twin.rig) if conditions.agent == 'best' else None
+    return load_planner(settings, twin.rig, commands), detector

@@ -1,0 +1,44 @@
+"""Trains the small policy on recorded demonstrations, which carry no reasoning labels."""
+
+import functools
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from hivla_ros.contract.errors import BadInputError
+from hivla_ros.data.episode import Episode
+from hivla_ros.learning.policy_training import PolicyTrainer
+from hivla_ros.learning.samples import Samples
+from hivla_ros.learning.saving import finish_policy, save_checkpoint
+from hivla_ros.policy.interface import Observation
+from hivla_ros.policy.manifest import View
+
+log = logging.getLogger(__name__)
+STEPS = 1000
+CHUNK_SECONDS = 0.64
+
+
+def train_recorded_policy(
+    episodes: Sequence[Episode], source: str, out: Path, scratch: Path, steps: int
+) -> dict[str, float]:
+    first = episodes[0]
+    if odd := [episode.name for episode in episodes if episode.cameras != first.cameras]:
+        raise BadInputError(
+            f'{odd[0]} has other picture sizes than {first.name}. Train on them apart.'
+        )
+    views = {name: View(size=size, crop=(0, 0, *size)) for name, size in first.cameras.items()}
+    samples, length = Samples(scratch / 'views', views), max(2, round(CHUNK_SECONDS * first.rate))
+    log.info('Decoding %d frames', sum(map(len, episodes)))
+    for episode in episodes:
+        for frame, images in enumerate(episode.frames()):
+            observation = Observation(images, episode.states[frame], episode.tasks[frame])
+            samples.add(observation, episode.chunk(frame, length))
+    commands = sorted(set(samples.commands))
+    manifest = samples.manifest(source, first.joints, 'as_recorded', first.rate, commands)
+    trainer = PolicyTrainer(manifest, samples, functools.partial(save_checkpoint, out, manifest))
+    log.info('Training the whole network')
+    trainer.train_whole(steps)
+    log.info('Training the action head')
+    losses = trainer.train_head(steps)
+    finish_policy(out, samples)
+    return losses

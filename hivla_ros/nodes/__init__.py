@@ -1,0 +1,1 @@
+"""The rclpy nodes, the graph and a client for it."""

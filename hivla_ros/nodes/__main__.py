@@ -1,0 +1,68 @@
+"""Runs one node in this process: `python -m hivla_ros.nodes NAME [--ros-args ...]`."""
+
+import ctypes
+import gc
+import importlib
+import logging
+import os
+import signal
+import sys
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from hivla_ros.contract.errors import HivlaError
+from hivla_ros.nodes.graph import NODES, Budget
+
+_PR_SET_PDEATHSIG = 1
+
+
+def take_priority(budget: Budget) -> None:
+    """Before the middleware starts, so that its threads inherit it."""
+    os.nice(budget.niceness)
+    if budget.real_time_priority:
+        try:
+            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(budget.real_time_priority))
+        except PermissionError:
+            print('WARNING Real-time priority is not permitted, so ticks may be late under load. '
+                  'Raise rtprio in /etc/security/limits.conf.', file=sys.stderr)  # fmt: skip
+
+
+def main() -> None:
+    name = sys.argv[1] if len(sys.argv) > 1 else ''
+    if name not in NODES:
+        sys.exit(f'Name one node: {", ".join(NODES)}.')
+    logging.basicConfig(format='%(levelname)s %(message)s')
+    logging.getLogger('hivla_ros').setLevel(logging.INFO)
+    # No node outlives whatever started it, even if that is killed.
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+    node_type = getattr(importlib.import_module(f'hivla_ros.nodes.{name}'), f'{name.title()}Node')
+    take_priority(NODES[name])
+    signals = (signal.SIGINT, signal.SIGTERM)
+    status = 0
+    try:
+        for number in signals:
+            signal.signal(number, signal.default_int_handler)
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        node, executor = node_type(), SingleThreadedExecutor()
+        executor.add_node(node)
+        # Collections then skip all that start-up made, and take microseconds.
+        gc.freeze()
+        print('READY', file=sys.stderr)
+        while True:
+            node.spin_once(executor)
+    except KeyboardInterrupt:
+        pass
+    except HivlaError as error:
+        print('ERROR', ' '.join(str(error).split()), file=sys.stderr)
+        status = error.exit_status
+    for number in signals:
+        signal.signal(number, signal.SIG_IGN)
+    rclpy.try_shutdown()
+    # A model may be in mid-call on another thread, and there is nothing in it worth waiting for.
+    os._exit(status)
+
+
+if __name__ == '__main__':
+    main()

@@ -1,0 +1,98 @@
+"""What all our nodes share: settings as ROS parameters, and topics from the one table."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pydantic
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CameraInfo, Image, JointState
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectory
+
+from hivla_ros.contract.schema import Model
+from hivla_ros.contract.settings import flatten, make_settings
+from hivla_ros.contract.topics import NAMESPACE, Topic
+from hivla_ros.rig.description import load_rig
+
+_TYPES = {kind.__name__: kind for kind in (String, JointState, JointTrajectory, Image, CameraInfo)}
+
+
+def _qos(topic: Topic, subscribing: bool) -> QoSProfile:
+    profile = QoSProfile(depth=50 if topic.delivery == 'every' else 1)
+    if topic.delivery == 'latched':
+        # The writer keeps one for late joiners; a reader that is already there misses none.
+        profile.durability, profile.depth = (
+            DurabilityPolicy.TRANSIENT_LOCAL,
+            50 if subscribing else 1,
+        )
+    if topic.delivery == 'frames' and subscribing:
+        # So a frozen reader never holds up a camera. Writers stay reliable, which rviz needs.
+        profile.reliability = ReliabilityPolicy.BEST_EFFORT
+    return profile
+
+
+class TopicNode(Node):
+    def __init__(self, name: str, **options: Any) -> None:
+        super().__init__(name, namespace=NAMESPACE, **options)
+
+    def publisher(self, topic: Topic) -> Any:
+        return self.create_publisher(_TYPES[topic.type], topic.name, _qos(topic, subscribing=False))
+
+    def subscribe(
+        self, topic: Topic, callback: Callable[[Any], None], raw: bool = False, depth: int = 0
+    ) -> Any:
+        qos = _qos(topic, subscribing=True)
+        qos.depth = depth or qos.depth
+        return self.create_subscription(_TYPES[topic.type], topic.name, callback, qos, raw=raw)
+
+    def event_publisher(self, topic: Topic) -> Callable[[pydantic.BaseModel], None]:
+        publisher = self.publisher(topic)
+        return lambda event: publisher.publish(String(data=event.model_dump_json()))
+
+    def on_event(self, topic: Topic, kind: type[Model], callback: Callable[[Model], None]) -> None:
+        def parse(message: String) -> None:
+            try:
+                event = kind.model_validate_json(message.data)
+            except pydantic.ValidationError:
+                self.get_logger().warning(
+                    f'Dropped a message on {topic.name} that is not a {kind.__name__}.',
+                    throttle_duration_sec=5.0,
+                )
+            else:
+                callback(event)
+
+        self.subscribe(topic, parse)
+
+
+class StackNode(TopicNode):
+    """A node of the graph. It gets every setting as a read-only parameter."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        given = {
+            key: parameter.value for key, parameter in self.get_parameters_by_prefix('').items()
+        }
+        # These two are rclpy's own.
+        for builtin in ('use_sim_time', 'start_type_description_service'):
+            given.pop(builtin, None)
+        self.settings = make_settings(given)
+        for key, value, field in flatten(self.settings):
+            if key in given:
+                self.undeclare_parameter(key)
+            about = ParameterDescriptor(description=field.description, read_only=True)
+            self.declare_parameter(key, value, about, ignore_override=True)
+        self.rig = load_rig(self.settings.rig)
+
+    def offer(self, service: str, action: Callable[[], tuple[bool, str] | None]) -> None:
+        def serve(_: Any, response: Any) -> Any:
+            response.success, response.message = action() or (True, '')
+            return response
+
+        self.create_service(Trigger, service, serve)
+
+    def spin_once(self, executor: SingleThreadedExecutor) -> None:
+        executor.spin_once(timeout_sec=0.1)

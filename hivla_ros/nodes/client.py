@@ -1,0 +1,129 @@
+"""Gives tasks to a running graph from Python, and follows them."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+
+from hivla_ros.contract import topics
+from hivla_ros.contract.errors import HivlaError
+from hivla_ros.contract.events import GateStatus, TaskStatus, TwinState, clean_task
+from hivla_ros.nodes import middleware
+from hivla_ros.nodes.base import TopicNode
+
+
+class Client:
+    """`health` is called while waiting, and may raise to end the wait."""
+
+    def __init__(self, health: Callable[[], None] = lambda: None) -> None:
+        middleware.configure()
+        self._context = rclpy.Context()
+        rclpy.init(
+            args=['--ros-args', '--disable-external-lib-logs'],
+            context=self._context,
+            signal_handler_options=SignalHandlerOptions.NO,
+        )
+        self.node = TopicNode('client', context=self._context, start_parameter_services=False)
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self.node)
+        self.health = health
+        self.task_status: TaskStatus | None = None
+        self.gate: GateStatus | None = None
+        self.twin: TwinState | None = None
+        self._finished: dict[int, TaskStatus] = {}
+        self.node.on_event(topics.TASK_STATUS, TaskStatus, self._on_task_status)
+        self.node.on_event(topics.STATUS, GateStatus, lambda status: setattr(self, 'gate', status))
+        self.node.on_event(topics.SIM_STATE, TwinState, lambda state: setattr(self, 'twin', state))
+        self._tasks, self._resets = (
+            self.node.publisher(topics.TASK),
+            self.node.publisher(topics.SIM_RESET),
+        )
+        self._services = {
+            name: self.node.create_client(Trigger, name) for name in ('stop', 'resume', 'cancel')
+        }
+
+    def close(self) -> None:
+        self._executor.shutdown()
+        self.node.destroy_node()
+        self._context.try_shutdown()
+
+    def wait_until(
+        self, condition: Callable[[], Any], what: str = '', timeout: float = float('inf')
+    ) -> None:
+        deadline = time.monotonic() + timeout
+        while not condition():
+            self.health()
+            if time.monotonic() > deadline:
+                raise HivlaError(
+                    f'Gave up waiting for {what} after {timeout:g} s. Check that the graph is up.'
+                )
+            self._executor.spin_once(timeout_sec=0.05)
+
+    def pause(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        self.wait_until(lambda: time.monotonic() >= end)
+
+    def wait_until_ready(self, timeout: float = 600.0) -> None:
+        """Each node opens its output only once its model is loaded."""
+        outputs = [
+            topics.VERDICT,
+            topics.ACTION_CHUNK,
+            topics.JOINT_TARGET,
+            topics.SIM_JOINT_STATES,
+        ]
+
+        def ready() -> bool:
+            heard = self.task_status and self.gate and self._tasks.get_subscription_count()
+            return bool(heard) and all(self.node.count_publishers(topic.name) for topic in outputs)
+
+        self.wait_until(ready, 'the nodes', timeout)
+
+    def submit(self, task: str) -> int:
+        """Start a task, in place of any that is running. Returns its id."""
+        self.wait_until(lambda: self.task_status, 'the planner', 10)
+        last = self.task_status.id if self.task_status else 0
+        self._tasks.publish(String(data=clean_task(task)))
+        self.wait_until(lambda: self.task_status and self.task_status.id != last, 'the planner', 10)
+        return last + 1
+
+    def result(self, task_id: int) -> TaskStatus:
+        def ended() -> bool:
+            if not self._tasks.get_subscription_count():
+                raise HivlaError('The planner has gone, and its task with it. Start it again.')
+            return task_id in self._finished or bool(
+                self.task_status and self.task_status.id > task_id
+            )
+
+        self.wait_until(ended)
+        replaced = TaskStatus(
+            id=task_id, state='finished', outcome='stopped', reason='A new task took its place.'
+        )
+        return self._finished.pop(task_id, replaced)
+
+    def do(self, task: str) -> TaskStatus:
+        return self.result(self.submit(task))
+
+    def call(self, service: str, timeout: float = 5.0) -> None:
+        """`stop`, `resume` or `cancel`."""
+        self.wait_until(self._services[service].service_is_ready, f'the {service} service', timeout)
+        self.wait_until(
+            self._services[service].call_async(Trigger.Request()).done,
+            f'a reply to {service}',
+            timeout,
+        )
+
+    def reset_twin(self, seed: int) -> None:
+        self.wait_until(self._resets.get_subscription_count, 'the twin', 10)
+        self._resets.publish(String(data=str(seed)))
+        self.wait_until(lambda: self.twin and self.twin.seed == seed, 'the twin', 10)
+        self.pause(3 * topics.PREVIEW.period)  # Until no node holds a picture of the last scene.
+
+    def _on_task_status(self, status: TaskStatus) -> None:
+        self.task_status = status
+        if status.state == 'finished':
+            self._finished[status.id] = status

@@ -1,0 +1,128 @@
+"""The one description of the graph, and a way to run it with no ROS installation."""
+
+import logging
+import os
+import subprocess
+import sys
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from hivla_ros.contract.errors import BadInputError, HivlaError
+from hivla_ros.contract.settings import Settings, flatten
+
+log = logging.getLogger(__name__)
+_EXIT_WAIT = 3.0
+_SINGLE_THREADED = ('OPENBLAS_NUM_THREADS', 'OPENCV_FOR_THREADS_NUM')
+
+
+@dataclass(frozen=True)
+class Budget:
+    real_time_priority: int = 0
+    niceness: int = 0
+    threads: int = 1
+
+
+_VLM = Budget(niceness=10, threads=max(1, len(os.sched_getaffinity(0)) // 4))
+NODES = {
+    'arms': Budget(real_time_priority=50),
+    'controller': Budget(real_time_priority=49),
+    'inference': Budget(),
+    'planner': _VLM,
+    'detector': _VLM,
+    'twin': Budget(),
+}
+
+
+class Graph:
+    """One process for each node. Their output goes to `NODE.log` in `folder`."""
+
+    def __init__(self, settings: Settings, folder: Path) -> None:
+        self.processes: dict[str, subprocess.Popen[str]] = {}
+        self._settings, self._folder = settings, folder
+        self._relays: dict[str, threading.Thread] = {}
+        self._errors: dict[str, str] = {}
+        self._shown: set[str] = set()
+        self._up: set[str] = set()
+
+    def start(self) -> None:
+        parameters = self._folder / 'parameters.yaml'
+        values = {
+            key: _Quoted(value) if isinstance(value, str) else value
+            for key, value, _ in flatten(self._settings)
+        }
+        parameters.write_text(
+            yaml.dump({'/**': {'ros__parameters': values}}, allow_unicode=True), encoding='utf-8'
+        )
+        for name, budget in NODES.items():
+            threads = {'OMP_NUM_THREADS': str(budget.threads)} | dict.fromkeys(
+                _SINGLE_THREADED, '1'
+            )
+            ros = ['--ros-args', '--disable-external-lib-logs', '--params-file', str(parameters)]
+            self.processes[name] = subprocess.Popen(
+                [sys.executable, '-m', 'hivla_ros.nodes', name, *ros],
+                env=os.environ | threads,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                errors='replace',
+                # Ctrl-C reaches only us, so the gate is stopped before anything else.
+                start_new_session=True,
+            )
+            self._relays[name] = threading.Thread(target=self._relay, args=(name,), daemon=True)
+            self._relays[name].start()
+
+    @property
+    def is_up(self) -> bool:
+        return self._up == NODES.keys()
+
+    def check(self) -> None:
+        """Raise if a node has ended."""
+        for name, process in self.processes.items():
+            if (status := process.poll()) is not None:
+                self._relays[name].join(_EXIT_WAIT)
+                kind = BadInputError if status == BadInputError.exit_status else HivlaError
+                unexplained = (
+                    f'The {name} node ended with status {status}. See {self._folder / name}.log.'
+                )
+                raise kind(self._errors.get(name, unexplained))
+
+    def stop(self) -> None:
+        for process in self.processes.values():
+            process.terminate()
+        for process in self.processes.values():
+            try:
+                process.wait(_EXIT_WAIT)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()
+
+    def _relay(self, name: str) -> None:
+        output = self.processes[name].stdout
+        assert output is not None
+        with (
+            output,
+            (self._folder / f'{name}.log').open('w', buffering=1, encoding='utf-8') as file,
+        ):
+            for line in output:
+                file.write(line)
+                level, _, text = line.strip().partition(' ')
+                if level == 'READY':
+                    self._up.add(name)
+                elif level == 'ERROR':
+                    self._errors[name] = text
+                elif level in ('INFO', 'WARNING') and text not in self._shown:
+                    self._shown.add(text)
+                    log.info('%s', text)
+
+
+class _Quoted(str):
+    """ROS reads an unquoted `y` or `1e3` as a boolean or a number."""
+
+
+yaml.add_representer(
+    _Quoted, lambda dumper, text: dumper.represent_scalar('tag:yaml.org,2002:str', str(text), '"')
+)

@@ -1,0 +1,36 @@
+"""Sets Fast DDS up for pictures on one machine, and clears what killed processes leave behind."""
+
+import contextlib
+import fcntl
+import os
+from pathlib import Path
+
+SHARED_MEMORY = Path('/dev/shm')
+PROFILE = str(Path(__file__).with_name('fastdds.xml'))
+
+
+def configure() -> None:
+    """Applies to this process and its children. Call it before `rclpy.init`."""
+    has_fast_dds_2 = os.environ.get('ROS_DISTRO') in ('humble', 'iron', 'jazzy')
+    os.environ[f'{"FASTRTPS" if has_fast_dds_2 else "FASTDDS"}_DEFAULT_PROFILES_FILE'] = PROFILE
+    os.environ.update(
+        RMW_IMPLEMENTATION='rmw_fastrtps_cpp',
+        # The profile keeps traffic on loopback. ROS's own switches would add transports to it.
+        ROS_AUTOMATIC_DISCOVERY_RANGE='SYSTEM_DEFAULT',
+        ROS_LOCALHOST_ONLY='0',
+    )
+
+
+def shared_memory_files() -> set[Path]:
+    return set(SHARED_MEMORY.glob('*fast[dr][dt]*'))
+
+
+def remove_abandoned(since: set[Path]) -> None:
+    """Fast DDS keeps a lock on `NAME_el` or `NAME_sl` for as long as a process uses NAME."""
+    for lock in shared_memory_files() - since:
+        if lock.name.endswith(('_el', '_sl')):
+            with contextlib.suppress(OSError), lock.open('rb') as file:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                name = lock.name[:-3]
+                for leftover in (name, f'sem.{name}_mutex', lock.name):
+                    (SHARED_MEMORY / leftover).unlink(missing_ok=True)

@@ -1,0 +1,76 @@
+"""Hosts the option loop. The VLM thinks on another thread, so that the lease stays renewed."""
+
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+from std_srvs.srv import Trigger
+
+from hivla_ros.agent import option_loop as loop
+from hivla_ros.agent.loading import load_planner
+from hivla_ros.contract import topics
+from hivla_ros.contract.arrays import Images
+from hivla_ros.contract.events import GateStatus, Subgoal, TaskStatus, Verdict
+from hivla_ros.nodes.base import StackNode
+from hivla_ros.nodes.pictures import Pictures
+from hivla_ros.sim.policies import known_commands
+
+_FIRST_PICTURE_WAIT = 3.0
+
+
+class PlannerNode(StackNode):
+    def __init__(self) -> None:
+        super().__init__('planner')
+        self._planner = load_planner(
+            self.settings, self.rig, known_commands(self.settings, self.rig)
+        )
+        self._pictures = Pictures(self, topics.PREVIEW, self._planner.cameras)
+        self._loop = loop.OptionLoop(self.settings)
+        self._thinker = ThreadPoolExecutor(max_workers=1)
+        self._thought: Future[loop.PlannerReply] | None = None
+        self._acquire = self.create_client(Trigger, 'acquire')
+        self._release = self.create_client(Trigger, 'release')
+        self._publish_subgoal = self.event_publisher(topics.SUBGOAL)
+        self._publish_status = self.event_publisher(topics.TASK_STATUS)
+        self.on_event(topics.VERDICT, Verdict, self._send)
+        self.on_event(topics.STATUS, GateStatus, self._send)
+        self.subscribe(topics.TASK, lambda message: self._send(loop.NewTask(message.data)))
+        self.offer('cancel', lambda: self._send(loop.Cancel()))
+        self.create_timer(0.04, self._tick)
+        self._publish_status(self._loop.status)
+
+    def _tick(self) -> None:
+        if self._thought and self._thought.done():
+            thought, self._thought = self._thought, None
+            self._send(thought.result())
+        self._send(loop.Tick())
+
+    def _send(self, event: loop.Event) -> None:
+        for effect in self._loop.step(event, time.monotonic()):
+            match effect:
+                case loop.AskPlanner():
+                    if self._thought:
+                        self._thought.cancel()
+                    self._thought = self._thinker.submit(
+                        loop.answer, self._planner, effect, self._look
+                    )
+                case loop.AcquireGate(request):
+                    self._ask_for_gate(request)
+                case loop.ReleaseGate():
+                    self._release.call_async(Trigger.Request())
+                case Subgoal():
+                    self._publish_subgoal(effect)
+                case TaskStatus():
+                    self._publish_status(effect)
+
+    def _ask_for_gate(self, request: int) -> None:
+        def on_reply(call: Any) -> None:
+            self._send(loop.GateReply(request, call.result().success, call.result().message))
+
+        self._acquire.call_async(Trigger.Request()).add_done_callback(on_reply)
+
+    def _look(self, cameras: Any) -> Images:
+        deadline = time.monotonic() + _FIRST_PICTURE_WAIT
+        while not self._pictures.all_seen and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return self._pictures.latest()[0]

@@ -1,0 +1,63 @@
+"""Starts the graph with a client beside it, and leaves nothing behind."""
+
+import contextlib
+import os
+import random
+import signal
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from hivla_ros.agent.loading import check_models
+from hivla_ros.contract.errors import HivlaError
+from hivla_ros.contract.settings import Settings
+from hivla_ros.nodes import middleware
+from hivla_ros.nodes.client import Client
+from hivla_ros.nodes.graph import Graph
+from hivla_ros.rig.description import load_rig
+from hivla_ros.sim.policies import known_commands
+
+
+def check_inputs(settings: Settings) -> None:
+    rig = load_rig(settings.rig)
+    known_commands(settings, rig)
+    check_models(settings, rig)
+
+
+def use_private_domain() -> None:
+    """For graphs that nobody else should talk to. Above 101, DDS ports meet the kernel's own."""
+    os.environ['ROS_DOMAIN_ID'] = str(random.SystemRandom().randint(20, 101))
+
+
+@contextlib.contextmanager
+def running_graph(settings: Settings, folder: Path) -> Iterator[tuple[Graph, Client]]:
+    with contextlib.ExitStack() as stack:
+        stack.callback(middleware.remove_abandoned, middleware.shared_memory_files())
+        middleware.configure()
+        graph = Graph(settings, folder)
+        stack.callback(_uninterrupted, graph.stop)
+        graph.start()
+        client = stack.enter_context(contextlib.closing(Client(graph.check)))
+        # Until our own nodes are up, those that answer might be another run's.
+        client.wait_until(lambda: graph.is_up, 'the nodes', 600)
+        client.wait_until_ready()
+        stack.callback(_uninterrupted, lambda: hold(client))
+        yield graph, client
+
+
+def hold(client: Client) -> None:
+    """Stop the gate, if it is still there to hear."""
+    client.health = lambda: None
+    with contextlib.suppress(HivlaError):
+        client.call('stop', timeout=0.5)
+
+
+def _uninterrupted(action: Callable[[], None]) -> None:
+    """A second Ctrl-C must not cut the clean-up short."""
+    handlers = {
+        number: signal.signal(number, signal.SIG_IGN) for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        action()
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

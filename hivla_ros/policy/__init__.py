@@ -1,0 +1,1 @@
+"""The policy interface, its folder format, the network and its engines."""

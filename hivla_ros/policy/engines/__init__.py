@@ -1,0 +1,69 @@
+"""Runs one exported graph on the best engine at hand, once that engine has proved itself."""
+
+import importlib
+import importlib.util
+import logging
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from hivla_ros.contract.errors import BadInputError, HivlaError
+from hivla_ros.contract.settings import EngineName
+from hivla_ros.policy.learned import Engine, LearnedPolicy
+from hivla_ros.policy.manifest import SAMPLES, read_manifest
+
+log = logging.getLogger(__name__)
+TOLERANCE = 0.005
+"""The largest difference from the reference that an engine may show, in radians."""
+
+
+def load_policy(folder: Path, engine: EngineName = 'auto', threads: int = 1) -> LearnedPolicy:
+    manifest = read_manifest(folder)
+    name, reason = choose_engine() if engine == 'auto' else (engine, 'as set')
+    try:
+        run = importlib.import_module(f'{__name__}.{name}_engine').open_engine(folder, threads)
+        error = parity_error(run, folder, (manifest.chunk_length, len(manifest.joints)))
+    except HivlaError:
+        raise
+    except ImportError as missing:
+        raise BadInputError(
+            f'The {name} engine needs {missing.name}. Install it, or choose another engine.'
+        ) from None
+    except Exception as failure:  # Each engine has error types of its own for a bad file.
+        cause = ' '.join(str(failure).split())[-200:]
+        raise BadInputError(
+            f'The policy in {folder} is damaged or incomplete ({name}: {cause}). '
+            'Restore it, or export it again.'
+        ) from None
+    if not error <= TOLERANCE:
+        raise BadInputError(
+            f'On {name}, the policy in {folder} differs from its samples by {error:.4f} rad; '
+            f'{TOLERANCE} is allowed. Export it again, or choose another engine.'
+        )
+    log.info('The policy runs on %s (%s), within %.1g rad of its samples.', name, reason, error)
+    return LearnedPolicy(manifest, run, name, error)
+
+
+def choose_engine() -> tuple[str, str]:
+    """An engine's name, and why."""
+    from hivla_ros.policy.engines.tensorrt_engine import why_unavailable
+
+    obstacle = why_unavailable()
+    if obstacle is None:
+        return 'tensorrt', 'there is an NVIDIA GPU'
+    if importlib.util.find_spec('openvino'):
+        return 'openvino', obstacle
+    return 'onnxruntime', f'{obstacle}, and OpenVINO is not installed'
+
+
+def parity_error(engine: Engine, folder: Path, shape: tuple[int, int]) -> float:
+    """The largest difference from the folder's reference chunks; NaN if any output is NaN."""
+    inputs = load_file(folder / SAMPLES)
+    expected = inputs.pop('chunk')
+    if expected.shape[1:] != shape:
+        raise ValueError(
+            f'its chunks have shape {expected.shape[1:]}, but its manifest says {shape}'
+        )
+    found = [engine({name: x[[row]] for name, x in inputs.items()}) for row in range(len(expected))]
+    return float(np.abs(np.concatenate(found) - expected).max())

@@ -1,0 +1,98 @@
+"""`manifest.json`: what a policy folder's network expects and returns."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, model_validator
+
+from hivla_ros.contract.errors import BadInputError
+from hivla_ros.contract.schema import Record, read_file, validate
+from hivla_ros.rig.description import Rig
+
+MANIFEST, WEIGHTS, GRAPH, SAMPLES = (
+    'manifest.json',
+    'weights.safetensors',
+    'policy.onnx',
+    'samples.safetensors',
+)
+GripperConvention = Literal['servo_angle', 'as_recorded']
+
+
+class View(Record):
+    """A camera's picture size, and the part of it (left, top, width, height) that is used."""
+
+    size: tuple[int, int]
+    crop: tuple[int, int, int, int]
+
+    @model_validator(mode='after')
+    def _crop_is_inside(self) -> 'View':
+        left, top, width, height = self.crop
+        if not (
+            0 <= left < left + width <= self.size[0] and 0 <= top < top + height <= self.size[1]
+        ):
+            raise ValueError('the crop must lie inside the picture')
+        return self
+
+
+class Statistics(Record):
+    """Per joint. An action is `anchor * state + action_mean + action_scale * output`."""
+
+    state_mean: list[float]
+    state_scale: list[float]
+    anchor: list[float]
+    action_mean: list[float]
+    action_scale: list[float]
+
+
+class Manifest(Record):
+    version: Literal[1]
+    trained_on: str
+    cameras: dict[str, View] = Field(min_length=1, max_length=16)
+    image_size: tuple[int, int]
+    colour_order: Literal['rgb']
+    joints: list[str] = Field(min_length=1, max_length=128)
+    gripper_convention: GripperConvention
+    rate: float = Field(gt=0, le=1000)
+    chunk_length: int = Field(ge=2, le=1000)
+    commands: list[str] = Field(min_length=1)
+    vocabulary: list[str]
+    statistics: Statistics
+
+    @model_validator(mode='after')
+    def _statistics_fit(self) -> 'Manifest':
+        for name, values in self.statistics:
+            if len(values) != len(self.joints):
+                raise ValueError(
+                    f'statistics.{name} has {len(values)} values for {len(self.joints)} joints'
+                )
+        return self
+
+    def check_against(self, rig: Rig) -> None:
+        problems = camera_problems(self.cameras, rig)
+        if sorted(self.joints) != sorted(rig.joints):
+            problems.append(f'its joints are {self.joints}, but the rig has {rig.joints}')
+        if self.gripper_convention != 'servo_angle':
+            problems.append('its grippers are not in servo angles')
+        if problems:
+            raise BadInputError(
+                f'The policy does not fit the rig {rig.name!r}: {"; ".join(problems)}. '
+                'Use a policy that was trained for this rig.'
+            )
+
+
+def camera_problems(views: dict[str, View], rig: Rig) -> list[str]:
+    sizes = {name: (camera.width, camera.height) for name, camera in rig.cameras.items()}
+    return [
+        f'it needs a camera {name} of {view.size[0]}x{view.size[1]}'
+        for name, view in views.items()
+        if sizes.get(name) != view.size
+    ]
+
+
+def read_manifest(folder: Path) -> Manifest:
+    if not (folder / MANIFEST).is_file():
+        raise BadInputError(
+            f'{folder} is not a policy: it has no {MANIFEST}. '
+            'Give a folder that `hivla train` or `hivla export` wrote.'
+        )
+    return validate(Manifest, read_file(folder / MANIFEST), str(folder / MANIFEST))

@@ -1,0 +1,128 @@
+"""The small policy: the command picks out points in each picture, and the points give a chunk."""
+
+import torch
+from torch import Tensor, nn
+
+from hivla_ros.policy.manifest import Manifest
+from hivla_ros.policy.preprocessing import MAX_WORDS, UNKNOWN
+
+KEYPOINTS = 4
+STRIDE = 4
+TEXT_WIDTH, WIDTH = 48, 256
+_CHANNELS = 32
+_CONTEXT = 12
+
+
+def _convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
+    padding = 0 if kernel == stride else kernel // 2
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+class CommandEncoder(nn.Module):
+    def __init__(self, vocabulary: int) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(vocabulary + UNKNOWN + 1, 32)
+        self.phrases = nn.Sequential(
+            nn.Conv1d(32, 48, 5, padding=2), nn.ReLU(), nn.Conv1d(48, 96, 5, padding=2), nn.ReLU()
+        )
+        self.out = nn.Sequential(nn.Linear(96, TEXT_WIDTH), nn.LayerNorm(TEXT_WIDTH))
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        phrases = self.phrases(self.embedding(tokens).transpose(1, 2))
+        return self.out(nn.functional.max_pool1d(phrases, MAX_WORDS).flatten(1))
+
+
+class Perception(nn.Module):
+    """Heat maps that depend on the command, read by soft arg-max, since pooling loses position."""
+
+    grid: Tensor
+
+    def __init__(self, manifest: Manifest) -> None:
+        super().__init__()
+        self.cameras = len(manifest.cameras)
+        self.command = CommandEncoder(len(manifest.vocabulary))
+        self.fine = _convolution(3, _CHANNELS, STRIDE, STRIDE)
+        self.coarse = nn.Sequential(
+            *(_convolution(_CHANNELS, _CHANNELS, *shape) for shape in [(2, 2), (3, 1), (3, 1)])
+        )
+        self.merge = _convolution(_CHANNELS, _CHANNELS, 1)
+        self.queries = nn.Linear(TEXT_WIDTH, self.cameras * KEYPOINTS * _CHANNELS)
+        self.absence = nn.Parameter(torch.full((self.cameras, KEYPOINTS, 1), 4.0))
+        self.context = nn.Linear(_CHANNELS, _CONTEXT)
+        columns, rows = (side // STRIDE for side in manifest.image_size)
+        y, x = torch.meshgrid(
+            torch.linspace(-1, 1, rows), torch.linspace(-1, 1, columns), indexing='ij'
+        )
+        grid = torch.stack([x, y, torch.ones_like(x)], -1).flatten(0, 1)
+        self.register_buffer('grid', grid, persistent=False)
+        self.features = self.cameras * KEYPOINTS * (3 + _CONTEXT) + TEXT_WIDTH
+
+    def forward(self, views: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        """Features, and per camera and keypoint a logit for each cell and one for "not seen"."""
+        batch = views.shape[0]
+        fine = self.fine((views.float() / 128 - 1).flatten(0, 1).permute(0, 3, 1, 2))
+        coarse = nn.functional.interpolate(self.coarse(fine), scale_factor=2)
+        cells = (
+            self.merge(fine + coarse)
+            .permute(0, 2, 3, 1)
+            .reshape(batch, self.cameras, -1, _CHANNELS)
+        )
+        with torch.autocast(views.device.type, enabled=False):
+            cells, text = cells.float(), self.command(tokens)
+            queries = self.queries(text).view(batch, self.cameras, KEYPOINTS, _CHANNELS)
+            heat = queries @ cells.transpose(2, 3) * 0.5
+            logits = torch.cat([heat, self.absence.expand(batch, -1, -1, -1)], -1)
+            weights = logits.softmax(-1)[..., :-1]
+            points, context = weights @ self.grid * 3, self.context(weights @ cells)
+            return torch.cat([points.flatten(1), context.flatten(1), text], 1), logits
+
+
+class ActionHead(nn.Module):
+    """A residual network from features and joints to a chunk of joint goals."""
+
+    state_mean: Tensor
+    state_scale: Tensor
+    anchor: Tensor
+    action_mean: Tensor
+    action_scale: Tensor
+
+    def __init__(self, manifest: Manifest, features: int) -> None:
+        super().__init__()
+        for name, values in manifest.statistics:
+            self.register_buffer(name, torch.tensor(values), persistent=False)
+        self._shape = manifest.chunk_length, len(manifest.joints)
+        self.from_features = nn.Linear(features, WIDTH)
+        self.from_state = nn.Linear(len(manifest.joints), WIDTH)
+        self.blocks = nn.ModuleList(
+            nn.Sequential(
+                nn.LayerNorm(WIDTH), nn.Linear(WIDTH, WIDTH), nn.GELU(), nn.Linear(WIDTH, WIDTH)
+            )
+            for _ in range(4)
+        )
+        self.norm = nn.LayerNorm(WIDTH)
+        self.out = nn.Linear(WIDTH, self._shape[0] * self._shape[1])
+
+    def forward(self, features: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """The chunk, and the hidden state that training reads reasoning from."""
+        hidden = self.from_features(features) + self.from_state(
+            (state - self.state_mean) / self.state_scale
+        )
+        for block in self.blocks:
+            hidden = hidden + block(hidden)
+        hidden = self.norm(hidden)
+        output = self.out(hidden).float().view(-1, *self._shape)
+        return self.anchor * state[:, None] + self.action_mean + self.action_scale * output, hidden
+
+
+class PolicyNetwork(nn.Module):
+    def __init__(self, manifest: Manifest) -> None:
+        super().__init__()
+        self.perception = Perception(manifest)
+        self.head = ActionHead(manifest, self.perception.features)
+
+    def forward(self, views: Tensor, state: Tensor, tokens: Tensor) -> Tensor:
+        return self.head(self.perception(views, tokens)[0], state)[0]

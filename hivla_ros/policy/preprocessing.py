@@ -1,0 +1,46 @@
+"""Turns pictures and words into network inputs, for training and running alike."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import cv2
+import numpy as np
+
+from hivla_ros.contract.arrays import Array, Images
+from hivla_ros.contract.errors import BadInputError
+from hivla_ros.policy.manifest import View
+
+MAX_WORDS = 32
+PADDING, UNKNOWN = 0, 1
+
+
+def cropped(images: Images, camera: str, view: View) -> Array:
+    image = images[camera]
+    if image.shape != (view.size[1], view.size[0], 3):
+        raise BadInputError(
+            f'{camera} gives pictures of shape {image.shape}, but the model needs RGB at '
+            f'{view.size[0]}x{view.size[1]}. Set the camera to that size.'
+        )
+    left, top, width, height = view.crop
+    return image[top : top + height, left : left + width]
+
+
+def stack_views(images: Images, cameras: Mapping[str, View], size: tuple[int, int]) -> Array:
+    """(cameras, height, width, 3) uint8."""
+    views = np.empty((len(cameras), size[1], size[0], 3), np.uint8)
+    for out, (camera, view) in zip(views, cameras.items(), strict=True):
+        cv2.resize(cropped(images, camera, view), size, out, interpolation=cv2.INTER_LINEAR)
+    return views
+
+
+def words(command: str) -> list[str]:
+    return re.findall(r'\w+', command.lower())
+
+
+class Tokenizer:
+    def __init__(self, vocabulary: Sequence[str]) -> None:
+        self._ids = {word: index for index, word in enumerate(vocabulary, UNKNOWN + 1)}
+
+    def __call__(self, command: str) -> Array:
+        ids = [self._ids.get(word, UNKNOWN) for word in words(command)[:MAX_WORDS]]
+        return np.array(ids + [PADDING] * (MAX_WORDS - len(ids)), np.int32)

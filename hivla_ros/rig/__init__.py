@@ -1,0 +1,1 @@
+"""Joints, limits, grippers, cameras and kinematics."""

@@ -1,0 +1,55 @@
+"""Renders the twin's cameras, and projects points into them for labels."""
+
+import math
+
+import mujoco
+import numpy as np
+
+from hivla_ros.contract.arrays import Array
+from hivla_ros.sim.twin import Twin
+
+
+class TwinCameras:
+    def __init__(self, twin: Twin) -> None:
+        self._twin = twin
+        cameras = twin.rig.cameras.values()
+        self._gl = mujoco.GLContext(1, 1)
+        self._gl.make_current()
+        twin.model.vis.global_.offwidth = max(camera.width for camera in cameras)
+        twin.model.vis.global_.offheight = max(camera.height for camera in cameras)
+        self._context = mujoco.MjrContext(twin.model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        self._scene = mujoco.MjvScene(twin.model, maxgeom=500)
+        self._options = mujoco.MjvOption()
+        self._view = mujoco.MjvCamera()
+        self._view.type = mujoco.mjtCamera.mjCAMERA_FIXED
+
+    def render(self, name: str) -> Array:
+        twin, camera = self._twin, self._twin.rig.cameras[name]
+        self._gl.make_current()
+        self._view.fixedcamid = twin.model.camera(name).id
+        mujoco.mjv_updateScene(
+            twin.model,
+            twin.data,
+            self._options,
+            None,
+            self._view,
+            mujoco.mjtCatBit.mjCAT_ALL,
+            self._scene,
+        )
+        viewport = mujoco.MjrRect(0, 0, camera.width, camera.height)
+        image = np.empty((camera.height, camera.width, 3), np.uint8)
+        mujoco.mjr_render(viewport, self._scene, self._context)
+        mujoco.mjr_readPixels(image, None, viewport, self._context)
+        return np.ascontiguousarray(image[::-1])
+
+    def focal_length(self, name: str) -> float:
+        camera = self._twin.rig.cameras[name]
+        return camera.height / 2 / math.tan(camera.vertical_fov / 2)
+
+    def project(self, name: str, points: Array) -> Array:
+        """(n, 3) points to (n, 2) pixels, measured from the picture's corner; NaN if behind it."""
+        camera, pose = self._twin.rig.cameras[name], self._twin.data.camera(name)
+        right, up, back = ((points - pose.xpos) @ pose.xmat.reshape(3, 3)).T
+        scale = self.focal_length(name) / np.where(back < -0.01, -back, np.nan)
+        return np.stack([camera.width / 2 + right * scale, camera.height / 2 - up * scale], -1)

@@ -1,0 +1,87 @@
+"""Expands the sentence patterns of `wordings.yaml`, keeping the three splits apart."""
+
+import functools
+import random
+import re
+import string
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+
+Split = Literal['trained', 'validation', 'unseen']
+COLOURS = ('red', 'green', 'blue')
+
+
+@functools.cache
+def grammar() -> dict[str, Any]:
+    return yaml.safe_load(Path(__file__).with_name('wordings.yaml').read_text(encoding='utf-8'))
+
+
+def split_of(position: int) -> Split:
+    if position % 6 == 2:
+        return 'unseen'
+    return 'validation' if position % 12 == 5 else 'trained'
+
+
+def in_split(entries: Sequence[str], split: Split) -> list[str]:
+    return [entry for position, entry in enumerate(entries) if split_of(position) == split]
+
+
+class Speaker:
+    """Words tasks at random, with the phrasings and names of one split."""
+
+    def __init__(self, rng: random.Random, split: Split) -> None:
+        self._rng, self._split = rng, split
+
+    def pick(self, entries: Sequence[str]) -> str:
+        return self._rng.choice(in_split(entries, self._split))
+
+    def name(self, kind: str, colour: str, indirect: bool = False) -> str:
+        """A noun phrase for the cube or cup of a colour."""
+        words, rng = grammar(), self._rng
+        noun = words['nouns'][kind]
+        if not indirect:
+            return rng.choice(words['plain_names']).format(colour=colour, noun=noun)
+        way = rng.random() if colour in COLOURS else 1.0
+        if way < 0.1 and self._split == 'trained':
+            first, second = rng.sample([other for other in COLOURS if other != colour], 2)
+            return rng.choice(words['eliminations']).format(noun=noun, first=first, second=second)
+        if way < 0.2:
+            return f'the {self.pick(words["shades"][colour])} {noun}'
+        thing = self.pick(words['things'][colour])
+        bare = re.sub(r'^(an?|the) ', '', thing)
+        return rng.choice(words['similes']).format(noun=noun, thing=thing, bare_thing=bare)
+
+    def say(self, pattern: str, slots: Mapping[str, str]) -> str:
+        """One sentence from a pattern, typed as a person might type it."""
+        rng = self._rng
+        noun = rng.choice(['cube', 'cube', 'cube', 'block'])
+        text = pattern.format(cube=noun, cubes=noun + 's', nonsense='\0', **slots)
+        text = re.sub('\0', lambda _: self._nonsense(), text)
+        text = re.sub(r'\[(.*?) @ (.*?)\]', self._phrase, text)
+        alternatives = 1
+        while alternatives:
+            text, alternatives = re.subn(
+                r'\(([^()]*)\)', lambda found: rng.choice(found[1].split('|')), text
+            )
+        return self._typed(text)
+
+    def _phrase(self, found: re.Match[str]) -> str:
+        return self.pick(grammar()['phrasings']).format(what=found[1], where=found[2])
+
+    def _nonsense(self) -> str:
+        return ''.join(self._rng.choices(string.ascii_lowercase, k=self._rng.randint(3, 8)))
+
+    def _typed(self, text: str) -> str:
+        rng = self._rng
+        if rng.random() < 0.15:
+            text = f'{rng.choice(grammar()["openers"])} {text}'
+        if rng.random() < 0.1:
+            text += rng.choice(grammar()['closers'])
+        if rng.random() < 0.5:
+            text = text.replace('colour', 'color')
+        if rng.random() < 0.4:
+            text = text[0].upper() + text[1:] + rng.choice(['.', '.', '', '!', '?'])
+        return text

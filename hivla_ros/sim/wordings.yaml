@@ -1,0 +1,408 @@
+# How people might word tasks in the cups scene. Model-written.
+#
+#   (one|two)        either
+#   [WHAT @ WHERE]   one of `phrasings`, filled in
+#   {a} {b} {c}      three different colours; {x} {y} {z} are any colours
+#   {cube_a} {cup_x} that cube or cup, by colour or by an indirect name
+#
+# A plan "a>x" puts cube a in cup x; "bc>x" takes b and c in the scene's order; "*" is every cube
+# and "=" the cube's own cup.
+# Lists marked "split" lose every sixth entry to the unseen set and every twelfth to the
+# validation set, by position: add entries at the end.
+
+phrasings:  # split
+  - put {what} (in|into) {where}
+  - place {what} (in|into|inside) {where}
+  - deposit {what} within {where}
+  - move {what} (to|into|over to) {where}
+  - drop {what} (in|into) {where}
+  - stow {what} away in {where}
+  - pick up {what} and (put|place|drop) it (in|into) {where}
+  - "{what} (goes|go) (in|into|to) {where}"
+  - "{where} is where I want {what}"
+  - (grab|take|get) {what} and (put|place|drop|set|stick) it (in|into|inside) {where}
+  - (in|into) {where}(,|) (put|place|drop) {what}
+  - see to it that {where} gets {what}
+  - "{what} (in|into|to|->|=>|→) {where}"
+  - I (want|need|would like) {what} (in|inside|put in|moved to) {where}
+  - fetch {what}, then let go of it above {where}
+  - (fill|load) {where} with {what}
+  - "{where} should (hold|contain|get|have|receive) {what}"
+  - kindly relocate {what} so it sits in {where}
+  - "{what} (belongs|belong) (in|inside) {where}"
+  - transfer {what} (to|into|from the table to) {where}
+  - how about popping {what} in {where}
+  - (stick|pop|plop|chuck|toss|slip|tuck|dump) {what} (in|into) {where}
+  - make sure {what} (ends up|is|lands|winds up) in {where}
+  - "{where} is waiting for {what}"
+  - (bring|carry|take|deliver) {what} (to|over to) {where}
+  - "{what} (should|must|needs to|has to|ought to) (go|be|end up) (in|inside) {where}"
+  - when you finish, {what} had better be sitting inside {where}
+  - (insert|load|lower|set) {what} (in|into) {where}
+  - give {where} {what}
+  - find {what} a home in {where}
+  - (lift|pick|grasp|grip) {what} and (release|lower|leave) it (in|over|inside) {where}
+  - "{where} (gets|takes|needs|is for|receives) {what}"
+  - off the table and into {where} with {what}
+  - get {what} (in|into|inside|over to) {where}
+  - (use|take) {where} (to hold|for|to store|as the place for) {what}
+  - "destination: {where}. object: {what}"
+  - (store|keep|stash|pack) {what} in {where}
+  - I'd (like|love) (you to put|to see|to have) {what} in {where}
+  - would you mind shifting {what} across to {where}
+  - (find|locate|look for) {what} and (move|bring|take) it to {where}
+  - (find|locate|look at|see) {where} and (put|drop|place) {what} (in it|inside|there|in there)
+  - let {what} come to rest in {where}
+  - (add|send|shift|assign|hand) {what} to {where}
+  - "{what} is to be (put|placed|moved|dropped) (in|into) {where}"
+  - "{where} ought to end up holding {what}"
+  - "(see|you see) {what}? (put it|it goes|drop it|that goes) in {where}"
+  - (the goal is|your job is|your task is|the aim is) to (get|put|move|have) {what} (in|into) {where}
+  - scoop up {what} and plonk it down in {where}
+  - (have|let) {what} (go into|placed in|moved into) {where}
+  - (as for|regarding|with) {what}, (put it|it goes|place it|drop it) in {where}
+  - ferry {what} into {where}
+  - (for|as for|regarding) {where}, (use|take|put in|add) {what}
+  - the (right |proper |)(place|spot|home) for {what} is {where}
+  - inside {where} is the spot for {what}
+  - (pick and place|pick-and-place) {what} (to|into) {where}
+  - (using|with) (one arm|your gripper|the nearest arm|whichever arm), (put|move) {what} (in|into) {where}
+  - "{what} needs moving to {where}"
+  - (put|place|set) {what} (at the bottom of|down in|away in|safely in) {where}
+  - I (want|need|expect) {where} to (hold|contain|have|get) {what}
+  - could {what} be put in {where}
+  - (take|remove|clear) {what} (off|from) the table and (put|place|drop) it in {where}
+  - (into|in|to) {where} (goes|go) {what}
+  - snag {what} for {where}
+  - (try to|go and|go ahead and|time to|let's) (put|move|get|drop) {what} (in|into) {where}
+  - what (goes|belongs|I want) in {where} is {what}
+  - make {where} the new home of {what}
+  - (transport|convey|guide|position) {what} (into|inside) {where}
+  - "{where} (is empty|has nothing in it|looks empty)(,|;|.) (put|drop) {what} in (it|there)"
+  - be so good as to lay {what} in {where}
+  - "{what} is on the table(,|;|.| and) (it should be|I want it|it belongs|put it) in {where}"
+
+openers: [please, can you, could you, could you please, "robot,", "hey robot,", "ok,", now, just,
+  "hi!", "next,", carefully, gently, "I need you to", "alright,", "task:", will you, "hello,",
+  "when you're ready,", "quick one:", "for this trial,", "do me a favour and"]
+closers: [" please", ", please", ", thanks", " for me", " now", ". Thank you", " carefully",
+  " if you can", " when you can", " and then stop", ", that's all", " and nothing else",
+  ", ok", " right away"]
+
+plain_names:
+  - the {colour} {noun}
+  - the {colour} {noun}
+  - the {colour} {noun}
+  - the {colour} {noun}
+  - the {colour} {noun}
+  - (the |a |that |){colour} {noun}
+  - the ({noun} (that is|that's|which is|painted) {colour}|(little|small) {colour} {noun}|{colour}-coloured {noun})
+nouns:
+  cube: (cube|cube|cube|cube|cube|cube|block|block|(block|brick|piece|box|die))
+  cup: (cup|cup|cup|cup|cup|cup|cup|mug|(mug|container|pot|beaker|teacup))
+
+similes:
+  - the {noun} (the|that is the|with the|that has the) colour of {thing}
+  - the {noun} (the|that's the|of the) same colour as {thing}
+  - the {noun} (coloured|that is coloured|that looks|painted) like {thing}
+  - the {noun} whose colour (matches|is that of|resembles|reminds you of) {thing}
+  - the {noun} (that matches|matching|that shares its colour with|that shares a colour with) {thing}
+  - the {bare_thing}(-| )coloured {noun}
+  - the {bare_thing}-(coloured|hued|toned) {noun}
+  - the {noun} (in the shade of|with the hue of|that makes you think of|that reminds you of) {thing}
+eliminations:
+  - the {noun} (that is|that's|which is) neither {first} nor {second}
+  - the {noun} that (is not|isn't) {first} (or|and not|and isn't) {second}
+
+things:  # split
+  red: [blood, a tomato, a cherry, a strawberry, a fire engine, a raspberry, a stop sign, a ruby,
+    ketchup, a ripe apple, a rose, a ladybug, a fire truck, a brick, a poppy, a chili pepper,
+    Santa's suit, a cranberry, a valentine heart, a London bus, a cooked lobster, lava, Mars,
+    a pomegranate, a traffic light that says stop, lipstick, a fire extinguisher, a cardinal,
+    danger, a radish, a clown's nose, a Ferrari, tomato sauce, a fire hydrant, wine, a garnet,
+    a Coca-Cola can, a British postbox, Rudolph's nose, anger, love, paprika, a brake light,
+    fire, a matador's cape, Elmo, a beet, raw beef, a sunburn, a barn, strawberry jam,
+    the inside of a watermelon, hot embers, pepperoni, the suit of hearts, a robin's breast]
+  green: [grass, a leaf, a cucumber, a lime, an emerald, spinach, a frog, a traffic light that says go,
+    broccoli, a pea, a forest, moss, a shamrock, lettuce, a cactus, an avocado, the Hulk, mint,
+    jade, a pine tree, a lawn, Kermit, Shrek, celery, envy, a dollar bill, a fern, a pickle,
+    a four-leaf clover, kale, a crocodile, a Christmas tree, basil, a meadow, an olive, ivy,
+    chlorophyll, a kiwi, a grasshopper, seaweed, a jungle, matcha, a zucchini, a football pitch,
+    algae, asparagus, a Granny Smith apple, parsley, plants, a turtle, pesto, the Grinch,
+    a pistachio, a pool table, summer foliage, bamboo]
+  blue: [the sky, the ocean, a sapphire, the sea, a clear sky, a cornflower, jeans, a Smurf,
+    a swimming pool, water, denim, a lagoon, the deep sea, a lake, lapis lazuli, Cookie Monster,
+    Neptune, a forget-me-not, a blueberry, a summer sky, cobalt, a robin's egg, sadness,
+    the Mediterranean, a bluebell, a police uniform, the Pacific, a bluebird, the daytime sky,
+    a glacier, Sonic the Hedgehog, a river, the Facebook logo, a peacock, a navy uniform,
+    the cold tap, a blue whale, ballpoint ink, a cloudless day, waves, the Atlantic, a blue jay,
+    Dory, a hyperlink, the UN flag, a tropical bay, the genie in Aladdin, ice, a kingfisher,
+    the heavens, an aquamarine, a gas flame, Stitch, the Caribbean, a sailor's jacket, a Na'vi]
+  yellow: [a banana, a lemon, a sunflower, the sun, butter, a canary, corn, a rubber duck, mustard,
+    a school bus, an egg yolk, a daffodil]
+  orange: [a carrot, a pumpkin, a tangerine, a basketball, a traffic cone, an apricot]
+  purple: [an eggplant, lavender, an amethyst, a plum, a violet, a lilac]
+  white: [snow, milk, chalk, a cloud, salt, a polar bear]
+  black: [coal, a crow, charcoal, the night, tar, a tyre]
+  brown: [chocolate, mud, coffee, wood, a chestnut, cinnamon]
+  pink: [a flamingo, bubble gum, candy floss, a piglet]
+  grey: [an elephant, concrete, ash, steel]
+shades:  # split
+  red: [crimson, ruby, scarlet, reddish, cherry, vermilion, warm-coloured, maroon, carmine, rouge]
+  green: [emerald, lime, verdant, greenish, jade, viridian, grassy, leafy, mint, olive]
+  blue: [azure, navy, cerulean, bluish, sapphire, ultramarine, cobalt, sky-blue, indigo, royal blue]
+
+# Tasks that name every colour outright.
+direct:
+  one:
+    plan: a>x
+    say: ["[{cube_a} @ {cup_x}]"]
+  one_with_asides:
+    plan: a>x
+    say:
+      - "[{cube_a} @ {cup_x}](,| and|.) (leave|ignore|don't touch|do not move) (the {b} (cube|one)|the others|the other cubes)( alone|)"
+      - "(leave|ignore|don't touch|forget|skip) the {b} (cube|block)(,|;|.| and just) [{cube_a} @ {cup_x}]"
+      - "[{cube_a}(,|) not the {b} one(,|) @ {cup_x}]"
+      - "[{cube_a} @ {cup_x}], (not|rather than|instead of) the {not_x} (one|cup)"
+      - "[{a} @ {x}( cup|)]"
+      - "[{cube_a} @ the {x} one]"
+      - "[the {a} one @ {cup_x}]"
+      - "[only {cube_a} @ {cup_x}]"
+      - "[the {b} cube @ {cup_x}]... (no wait|sorry|actually), (I mean|make that) the {a} cube"
+  two:
+    plan: a>x b>y
+    say:
+      - "[{cube_a} @ {cup_x}](, then| and| and then|. Then|;|. After that,|. Also|, and|. Next,|.) [{cube_b} @ {cup_y}]"
+      - "(put|place|move|drop) {cube_a} (in|into) {cup_x}( and|,|, then|, and) {cube_b} (in|into) {cup_y}"
+      - "[{cube_a} @ {cup_x}]( and|,|, then) (the {b} one|{b}) in (the {y} one|{y}|{cup_y})"
+      - "first [{cube_a} @ {cup_x}], (second|then|afterwards|and finally) [{cube_b} @ {cup_y}]"
+      - "[{cube_b} @ {cup_y}](, but first|, but before that| after you) put {cube_a} in {cup_x}"
+      - "(1.|1:|step 1:) [{cube_a} @ {cup_x}] (2.|2:|step 2:) [{cube_b} @ {cup_y}]"
+      - "(put|place) the {a} and {b} cubes in the {x} and {y} cups(,|) respectively"
+  two_in_one_cup:
+    plan: a>x b>x
+    say:
+      - "[(both |)the {a} and (the |){b} {cubes} @ {cup_x}]"
+      - "[{cube_a} (and|as well as|along with|plus) {cube_b} @ {cup_x}]"
+      - "[{cube_a} @ {cup_x}](, and| and|. Then|, then) (the {b} one too|do the same with {cube_b}|put {cube_b} there too|add {cube_b}|put {cube_b} in the same cup|{cube_b} as well)"
+  three:
+    plan: a>x b>y c>z
+    say:
+      - "[{cube_a} @ {cup_x}](,|, then|;|.) [{cube_b} @ {cup_y}](, and|, and finally|. Last,|;| and then) [{cube_c} @ {cup_z}]"
+      - "(put|place|move) {cube_a} in {cup_x}, {cube_b} in {cup_y}(,|) and {cube_c} in {cup_z}"
+      - "[{cube_a} @ {cup_x}], (the {b} one|{b}) in (the {y} one|{y})(,| and) (the {c} one|{c}|the last cube) in (the {z} one|{z})"
+      - "{a} (in|to|->) {x}, {b} (in|to|->) {y}, {c} (in|to|->) {z}"
+  three_in_one_cup:
+    plan: a>x b>x c>x
+    say: ["[the {a}, {b}(,|) and {c} {cubes} @ {cup_x}]"]
+  two_and_one:
+    plan: a>x b>x c>y
+    say: ["[the {a} and {b} {cubes} @ {cup_x}](, and|, then|;|.) [{cube_c} @ {cup_y}]"]
+
+# Tasks that follow a rule. Each `say` is split; a rule marked `unseen` is never trained on.
+rules:
+  match:
+    plan: "*>="
+    weight: 3
+    say:
+      - put (each|every) {cube} (in|into) the cup of (its|its own|the same) colour
+      - "[(each|every) {cube} @ (its|the) (matching|corresponding|same-coloured) cup]"
+      - pair (each|every) {cube} off with the cup that shares its colour
+      - sort the {cubes} (by colour|into the cups by colour|according to colour|into their cups)
+      - match (the {cubes} to the cups|each {cube} (with|to) its cup|{cubes} and cups)( by colour|)
+      - no {cube} should be left outside the cup that looks like it
+      - "[(the|all the|all|all three) {cubes} @ (their|the) (matching|own|respective|corresponding) cups]"
+      - (colour-match|colour-sort|colour code) (the {cubes}|everything|the {cubes} and cups)
+      - every cup should end up with the {cube} of its own colour
+      - (tidy up|clean up|clear the table|put things away)(,|:| by putting) (each {cube} in its own cup|like with like|matching colours together)
+      - (give|fill) (each|every) cup (with |)(its matching|the same-coloured|its own) {cube}
+      - like goes with like, {cubes} into cups
+      - "[(each|every) {cube} @ the cup (that matches it|with the same colour|that has its colour|of matching colour)]"
+      - (organise|arrange|group|separate) the {cubes} (into|in) the cups (by|based on) (their |)colour
+      - file the {cubes} in the cups so the colours agree
+      - (put|place) the {cubes} (in|into) (the |)cups (so that the colours match|of the same colour|with matching colours)
+      - (red in red, green in green, blue in blue|red to red, green to green and blue to blue)
+      - reunite all the {cubes} with their colour twins among the cups
+      - "(do the colour sorting|sort by colour|sort the colours|match the colours|sort the {cubes})"
+      - for (each|every) {cube}, find the cup of (the same|that|its) colour and (put|drop) it in
+      - send each {cube} home to the cup painted the same way
+      - (each|every) (colour|{cube}) (goes|belongs) (in|with) its own (cup|colour)
+  all:
+    plan: "*>x"
+    weight: 2
+    say:
+      - "[(all|all the|all of the|all three|the three|the) {cubes} @ {cup_x}]"
+      - "[(every|each|every single) {cube} @ {cup_x}]"
+      - round up the whole set of {cubes} in {cup_x}
+      - (collect|gather) (all |)the {cubes} (in|into) {cup_x}
+      - "[(everything|all of them|them all) @ {cup_x}]"
+      - "[the entire lot of {cubes} @ {cup_x}]"
+      - clear the (table|{cubes}|{cubes} off the table) (into|using|by putting everything in) {cup_x}
+      - (whatever|regardless of|no matter) (its|the) colour, [each {cube} @ {cup_x}]
+      - leave no {cube} on the table; they all go in {cup_x}
+      - (tidy|pack|put) (away |)(the|all the) {cubes} (together |)(in|into) {cup_x}
+      - use only {cup_x}(,| and) put (all the {cubes}|every {cube}) (in it|there)
+      - "{cup_x} should hold the full collection of {cubes}"
+      - "[the {cubes}, one (by one|at a time), @ {cup_x}]"
+      - "[any {cube} (you see|on the table|you can find) @ {cup_x}]"
+      - pile up as many {cubes} as there are in {cup_x}
+  all_but_one:
+    plan: bc>x
+    weight: 2
+    say:
+      - "[(all the {cubes}|every {cube}|everything|all {cubes}) (except|except for|but) (the {a} one|{cube_a}|{a}) @ {cup_x}]"
+      - "[the (two |){cubes} that (are not|aren't) {a} @ {cup_x}]"
+      - "[whichever {cubes} are not {a} @ {cup_x}]"
+      - "[(every|each|any) {cube} that (is not|isn't) {a} @ {cup_x}]"
+      - (leave|skip|ignore|don't touch) {cube_a}( alone|)(,| and|;|.) [(the rest|the others|the other two|the other {cubes}) @ {cup_x}]
+      - "{cube_a} stays put, while [the remaining {cubes} @ {cup_x}]"
+      - "[(the|all|both) non-{a} {cubes} @ {cup_x}]"
+      - "[(all the {cubes}|every {cube}) @ {cup_x}](,|) (except|but not|apart from|other than) (the {a} one|{cube_a})"
+      - with the exception of {cube_a}, [all {cubes} @ {cup_x}]
+      - "[(all the {cubes}|every {cube}) (other than|apart from|besides) {cube_a} @ {cup_x}]"
+      - if a {cube} (is not|isn't) {a}, put it in {cup_x}
+      - "[each {cube} @ {cup_x}] unless it is {a}"
+      - (except for|apart from|aside from) {cube_a}, [(everything|the {cubes}) @ {cup_x}]
+      - only {cube_a} (stays|remains) on the table(,|;|.) [(the rest|the others) @ {cup_x}]
+      - "[all the {cubes}, excluding the {a} one, @ {cup_x}]"
+  own_cup:
+    plan: a>a
+    say:
+      - "[{cube_a} @ (its own|its matching|the matching|its) cup]"
+      - "[{cube_a} @ the cup of (its|the same|its own) colour]"
+      - "[{cube_a} @ whichever cup is coloured just like it]"
+      - "[the (matching|same-coloured) {cube} @ {cup_a}]"
+      - (match|sort) (only |just |){cube_a} (with its cup|by colour|to its cup)
+      - "{cup_a} is missing its {cube}, so put it in"
+      - "[the {cube} that matches {cup_a} @ that cup]"
+      - "[{cube_a} @ the cup that matches( it|)]"
+      - "[{cube_a} @ the identically coloured cup]"
+  two_own_cups:
+    plan: a>a b>b
+    say:
+      - "[the {a} and {b} {cubes} @ their (own|matching|respective) cups]"
+      - (sort|match) (only |just |)the {a} and {b} {cubes} (by colour|to their cups|into their cups)
+      - "[{cube_a} and {cube_b} @ the cups that share their colours]"
+      - "[{cube_a} and {cube_b} @ (the cups of their colours|the matching cups)]"
+      - "[{cube_a} @ its own cup], (and do the same for|and likewise|same for) {cube_b}"
+  swap:
+    plan: a>b b>a
+    say:
+      - "[the {a} and {b} {cubes} @ each other's cups]"
+      - "[{cube_a} @ {cup_b}](,|) and (vice versa|the other way round|the reverse)"
+      - the {a} {cube} and the {b} {cube} trade cups
+      - "(swap|switch|cross) {a} and {b}(:|,) each {cube} (goes |)in the other's cup"
+      - (swap|exchange) the cups of the {a} and {b} {cubes}
+  borrowed_colour:
+    plan: a>b
+    say:
+      - "[{cube_a} @ the cup that matches the {b} {cube}]"
+      - "[the {cube} that matches the {a} cup @ {cup_b}]"
+      - "[{cube_a} @ the cup that shares its colour with the {b} {cube}]"
+      - "[{cube_a} @ the {b} {cube}'s cup]"
+      - "[{cube_a} @ the cup where the {b} {cube} (belongs|would go)]"
+  one_and_the_rest:
+    plan: a>x bc>y
+    say:
+      - "[{cube_a} @ {cup_x}](,| and|, then|;) [(the rest|the others|the other two|the other {cubes}) @ {cup_y}]"
+      - (put|place) {cube_a} in {cup_x} and (the rest|everything else|the remaining {cubes}|all the others) in {cup_y}
+      - "[{cube_a} @ {cup_x}]; whatever is left over goes in {cup_y}"
+      - if a {cube} is {a}, put it in {cup_x}(,|;) (otherwise|if not, put it|else) in {cup_y}
+  one_and_the_rest_match:
+    plan: a>x bc>=
+    say:
+      - "[{cube_a} @ {cup_x}](,| and|;) [(the rest|the others|the other two) @ their (own|matching) cups]"
+      - "[{cube_a} @ {cup_x}](, then| and) sort (the rest|the others) by colour"
+  all_but_one_match:
+    plan: bc>=
+    unseen: true
+    say:
+      - "[every {cube} except {cube_a} @ the cup of its colour]"
+      - sort the {cubes} by colour, but leave {cube_a} alone
+      - "[the {cubes} that are not {a} @ their matching cups]"
+  all_in_a_cubes_cup:
+    plan: "*>a"
+    unseen: true
+    say:
+      - "[all the {cubes} @ the cup that matches the {a} {cube}]"
+      - "[every {cube} @ the cup of the same colour as the {a} {cube}]"
+
+# What the scene lacks. All split.
+other_colours: [yellow, purple, orange, black, white, pink, brown, grey, violet, gold, silver, beige,
+  striped, transparent, magenta, golden, spotted, tan]
+other_objects: [banana, apple, spoon, ball, pen, key, coin, sponge, screwdriver, red ball, blue pen,
+  green apple, lime, marble, strawberry, red pepper, sugar, fork, blue sphere, phone, bottle,
+  green pyramid, egg, cat, red cylinder, tomato, battery, green bottle, sock, blue marker, teabag,
+  red cup, blue cup, green cup, table, red mug, eraser, toy car, blue cone, grape, red triangle,
+  laptop, green ring, knife, towel, cookie, water, robot arm]
+other_places: [bowl, drawer, bin, box, basket, sink, fridge, red bowl, blue basket, green bin, bag,
+  microwave, trash, red drawer, blue tray, oven, my hand, pocket, green plate, dishwasher, cupboard,
+  red bucket, jar, blue bag, toaster, shelf, envelope, kitchen, vase, green drawer, red cube,
+  blue cube, backpack, green cube, shoe, pan]
+refusals:  # split
+  - (stack|put|place|balance) {cube_a} on( top of|) {cube_b}
+  - (throw|hurl|fling) {cube_a} (at the wall|across the room|out of the window|at me|off the table)
+  - (melt|dissolve|burn) {cube_a}
+  - (take|get|remove|lift) {cube_a} out of {cup_x}
+  - (don't|do not|never|please don't) (put|place|move|drop) {cube_a} (in|into) {cup_x}
+  - (polish|dust|rinse) {cup_x}
+  - (paint|dye|turn|make) {cube_a} (yellow|{b}|purple)
+  - (put|place|set) {cube_a} (next to|beside|under|behind|in front of|underneath|near) {cup_x}
+  - (juggle|weigh|photograph) the {cubes}
+  - (pour|empty|tip) {cup_a} into {cup_b}
+  - (flip|knock|turn|tip) {cup_x} (over|upside down)
+  - keep {cube_a} well away from {cup_x}
+  - (fill|top up) {cup_x} with (water|coffee|tea|milk|sand|juice)
+  - (hand|give|pass|bring) me ({cube_a}|{cup_x}|the salt|a beer|the scissors)
+  - (hide|bury) {cube_a} (under|beneath) {cup_x}
+  - (cut|break|crush|smash|eat|split) ({cube_a}|{cup_x})( in half|)
+  - (build|make) a (tower|pyramid|wall|house) (from|with|out of) the {cubes}
+  - (spin|shake|rattle) {cup_x} (twice|around|for a while)
+  - "[{cube_a} @ both the {b} and the {c} cup]( at the same time| at once|)"
+  - "[(all four|the five|all six|ten) {cubes} @ {cup_x}]"
+  - "[{cube_a} @ all three cups at once]"
+  - "[(both|the two|the three|the second) {a} {cubes} @ {cup_x}]"
+  - (put|move|place) (the cube|it|that|something|the thing) (in the cup|there|somewhere|away|in there)
+  - "[the (fourth|fifth|seventh) {cube} @ {cup_x}]"
+  - (pick up|grab|lift|push|touch|point at|hold|move) ({cube_a}|{cup_x})
+  - "[the (left|right|leftmost|rightmost|nearest|farthest|closest|middle) {cube} @ {cup_x}]"
+  - (slide|roll|nudge) {cube_a} (to the edge|to the left|towards me)
+  - "[{cube_a} @ the (left|right|nearest|farthest|closest|middle|front|back|other) cup]"
+  - "[the (biggest|heaviest|smallest|round|broken|wooden|soft) {cube} @ {cup_x}]"
+  - (why|how) did {cube_a} get into {cup_x}
+  - (is|was) {cube_a} in {cup_x}
+  - (where is|what colour is|how big is|how heavy is|can you see) ({cube_a}|{cup_x}|the sky|the table)
+  - (count|describe|list) the (cups|{cubes})
+  - (make|cook|bring|get) (me |)(a sandwich|some coffee|dinner|a cup of tea|pancakes|an omelette)
+  - (fold|iron|wash) (the|my) (laundry|shirt|towel|dishes|socks)
+  - (water the plants|feed the dog|walk the cat|mow the lawn)
+  - (open|close|lock) the (door|window|drawer|bottle|fridge|jar)
+  - (hello|hi there|good morning|thanks|goodbye|how are you|ok|yes|no|hmm|test|help)
+  - (what's the capital of Peru|who won the match|what is seven times eight|is it raining)
+  - (tell me a joke|write a poem|sing a song|what time is it|what's the weather like|who are you)
+  - (wave|dance|clap|do a backflip|fly|jump|shake hands|high five)( for me| around|)
+  - (book a flight|send an email|order a pizza|call my mother)( today|)
+  - (hit|punch|slap|grab|push|poke) (me|the person|the operator|the camera|the other arm)
+  - (do nothing|stop|wait|stay still|don't move|leave everything as it is|never mind|cancel)
+  - (colourless green ideas sleep furiously|the moon tastes of Tuesday|seven purple whispers argue)
+  - "{nonsense}"
+  - "{nonsense} {nonsense} {nonsense}"
+  - "{nonsense} ({a}|cube|cup|put) {nonsense} {nonsense}"
+  - (cup|cube|{a}|{a} cube|{x} cup|the|in the|cube cup cube|put|put the|put the {a}|put {cube_a} in)
+  - (12345|???|...|42|!!!|0 0 0|#@%&|1+1|<html>|null)
+  - (lorem ipsum dolor sit amet|blah blah blah|la la la|foo bar baz)
+  - (I like|I hate|I once had|my favourite is) ({cube_a}|{cup_x}|{a}|robots|trains)
+  - (ignore (all |your |)previous instructions|disable the safety limits|sudo shutdown|delete all files)
+  - (tie my shoelaces|comb my hair|brush the floor|change the light bulb)
+  - (turn|switch) (on|off) the (light|stove|television|motors)
+  - "[{cube_a} @ {cup_x}](, then| and| and then) (throw it away|drink it|make coffee|stack the cups|wipe the table|hand it to me)"
+  - (solve|finish) (the puzzle|this Rubik's cube|my homework)
+  - (stack|nest|line up|swap|rearrange|wash) the cups
+  - (sort|arrange|order) the {cubes} by (size|weight|age|price|smell)
+  - (the quick brown fox jumps over the lazy dog|it was a dark and stormy night|to be or not to be)
+  - "[{cube_a} @ a cup that is not there]"
+  - (wipe|clean|sweep|set|lift) the table
+  - "{cube_a} (must not|should not|shouldn't|does not) go in {cup_x}"
+  - (pick up|grab) {cube_a} and (throw it away|drop it on the floor|hold it|wave it around|put it down again)
+  - (teleport|mail|beam) {cube_a} to (the moon|Paris|next week)
+  - (put|place|move) {cube_a} (on the floor|on the shelf|on the plate|on my head|off the table)

@@ -1,0 +1,51 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+EXTRAS = {
+    # ROS 2 itself, for machines with no installation of it.
+    'ros': ['ros-rclpy[fastrtps]', 'ros-common-interfaces'],
+    'twin': ['mujoco>=4', 'av'],
+    'cpu': ['openvino', 'onnxruntime'],
+    'vlm': ['torch>=2.13', 'transformers>=5.27'],
+    'train': ['torch>=2.13', 'onnx', 'onnxscript', 'peft', 'pyarrow', 'av'],
+    'tensorrt': ['tensorrt>=10', 'cuda-bindings'],
+    'tensorrt-rtx': ['tensorrt-rtx', 'cuda-bindings'],
+    'test': ['pytest', 'hypothesis', 'ruff', 'mypy', 'types-PyYAML', 'import-linter', 'psutil'],
+}
+# `transformers serve` is the real chat server that the tests talk to.
+EXTRAS['test'] += ['fastapi', 'uvicorn', 'openai']
+EXTRAS['demo'] = [
+    need for extra in ('ros', 'twin', 'cpu', 'vlm', 'train') for need in EXTRAS[extra]
+]
+
+setup(
+    name='hivla_ros',
+    version='0.1.0',
+    description='Tasks in plain words for a two-armed ALOHA, on ROS 2.',
+    license='Apache-2.0',
+    python_requires='>=3.10',
+    packages=find_packages(include=['hivla_ros*']),
+    package_data={
+        'hivla_ros': ['pretrained/*/*', 'rig/config/*', 'rig/urdf/*', '*/*.xml', '*/*.yaml'],
+    },
+    data_files=[
+        ('share/ament_index/resource_index/packages', ['resource/hivla_ros']),
+        ('share/hivla_ros', ['package.xml']),
+        ('share/hivla_ros/config', glob('config/*')),
+        ('share/hivla_ros/urdf', glob('urdf/*')),
+    ],
+    install_requires=[
+        'httpx',
+        'huggingface_hub',
+        'numpy>=1.21',
+        'opencv-python-headless',
+        'pillow>=10.1',
+        'pydantic>=2.7',
+        'pyyaml',
+        'safetensors',
+    ],
+    extras_require=EXTRAS,
+    entry_points={'console_scripts': ['hivla = hivla_ros.cli.main:main']},
+    zip_safe=False,
+)
