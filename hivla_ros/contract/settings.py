@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 from pydantic.fields import FieldInfo
 
 from hivla_ros.contract.errors import BadInputError
@@ -15,7 +15,17 @@ EXPERT = 'expert'
 EngineName = Literal['auto', 'tensorrt', 'openvino', 'onnxruntime', 'torch']
 
 
-class ControllerSettings(Record):
+class _Section(Record):
+    @field_validator('*', mode='before')
+    @classmethod
+    def _numbers_are_not_switches(cls, value: Any, info: ValidationInfo) -> Any:
+        # YAML reads `off` as false, which would otherwise pass as zero.
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
+            raise ValueError('This setting is not a switch')
+        return value
+
+
+class ControllerSettings(_Section):
     engine: EngineName = Field('auto', description='What runs the policy.')
     threads: int = Field(1, ge=1, le=64, description='CPU threads for the policy.')
     inference_rate: float = Field(10.0, ge=2, le=50, description='Chunks asked for each second.')
@@ -25,7 +35,7 @@ class ControllerSettings(Record):
     )
 
 
-class GateSettings(Record):
+class GateSettings(_Section):
     max_speed: float = Field(2.0, gt=0, le=3.14, description='Arm joints, in rad/s.')
     max_acceleration: float = Field(30.0, gt=0, le=100, description='Arm joints, in rad/s².')
     max_jump: float = Field(
@@ -33,7 +43,7 @@ class GateSettings(Record):
     )
 
 
-class VlmSettings(Record):
+class VlmSettings(_Section):
     adapter: str = Field('', description='Folder of a tuned adapter; empty for the shipped one.')
     base: str = Field(
         '', description="Hub name or folder of the base model; empty for the adapter's."
@@ -62,7 +72,7 @@ class DetectorSettings(VlmSettings):
     confirmations: int = Field(2, ge=1, le=10, description='Yeses in a row that end a command.')
 
 
-class Settings(Record):
+class Settings(_Section):
     rig: str = Field('twin', description='A rig file, or the name of a shipped one.')
     scene: Literal['cups'] = Field('cups', description="The twin's scene.")
     seed: int = Field(0, ge=0, lt=2**31, description="Places the twin's objects.")

@@ -37,6 +37,7 @@ def main() -> None:
     logging.getLogger('hivla_ros').setLevel(logging.INFO)
     # No node outlives whatever started it, even if that is killed.
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+    gc.disable()  # Collecting during the big imports would cost a second.
     node_type = getattr(importlib.import_module(f'hivla_ros.nodes.{name}'), f'{name.title()}Node')
     take_priority(NODES[name])
     signals = (signal.SIGINT, signal.SIGTERM)
@@ -49,6 +50,7 @@ def main() -> None:
         executor.add_node(node)
         # Collections then skip all that start-up made, and take microseconds.
         gc.freeze()
+        gc.enable()
         print('READY', file=sys.stderr)
         while True:
             node.spin_once(executor)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 SHARED_MEMORY = Path('/dev/shm')
 PROFILE = str(Path(__file__).with_name('fastdds.xml'))
+_THERE_BEFORE = set(SHARED_MEMORY.glob('*'))
 
 
 def configure() -> None:
@@ -21,16 +22,20 @@ def configure() -> None:
     )
 
 
-def shared_memory_files() -> set[Path]:
-    return set(SHARED_MEMORY.glob('*fast[dr][dt]*'))
+def remove_abandoned() -> None:
+    """Remove the shared-memory files that have appeared since we started and are not in use."""
+    for path in set(SHARED_MEMORY.glob('*')) - _THERE_BEFORE:
+        with contextlib.suppress(OSError):
+            if path.match('lttng-ust-wait-*'):  # ROS's tracing makes these as rclpy is imported.
+                path.unlink()
+            elif path.match('fast*_[es]l'):
+                _remove_if_unlocked(path)
 
 
-def remove_abandoned(since: set[Path]) -> None:
-    """Fast DDS keeps a lock on `NAME_el` or `NAME_sl` for as long as a process uses NAME."""
-    for lock in shared_memory_files() - since:
-        if lock.name.endswith(('_el', '_sl')):
-            with contextlib.suppress(OSError), lock.open('rb') as file:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                name = lock.name[:-3]
-                for leftover in (name, f'sem.{name}_mutex', lock.name):
-                    (SHARED_MEMORY / leftover).unlink(missing_ok=True)
+def _remove_if_unlocked(lock: Path) -> None:
+    """Fast DDS holds a lock on `NAME_el` or `NAME_sl` for as long as a process uses NAME."""
+    with lock.open('rb') as file:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        name = lock.name[:-3]
+        for leftover in (name, f'sem.{name}_mutex', lock.name):
+            (SHARED_MEMORY / leftover).unlink(missing_ok=True)

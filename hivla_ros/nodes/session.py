@@ -1,5 +1,6 @@
 """Starts the graph with a client beside it, and leaves nothing behind."""
 
+import atexit
 import contextlib
 import os
 import random
@@ -16,6 +17,8 @@ from hivla_ros.nodes.graph import Graph
 from hivla_ros.rig.description import load_rig
 from hivla_ros.sim.policies import known_commands
 
+atexit.register(middleware.remove_abandoned)
+
 
 def check_inputs(settings: Settings) -> None:
     rig = load_rig(settings.rig)
@@ -31,7 +34,6 @@ def use_private_domain() -> None:
 @contextlib.contextmanager
 def running_graph(settings: Settings, folder: Path) -> Iterator[tuple[Graph, Client]]:
     with contextlib.ExitStack() as stack:
-        stack.callback(middleware.remove_abandoned, middleware.shared_memory_files())
         middleware.configure()
         graph = Graph(settings, folder)
         stack.callback(_uninterrupted, graph.stop)

@@ -66,7 +66,7 @@ def layout(rng: np.random.Generator) -> dict[str, Array]:
             break
     sides = rng.permutation([-1, 1, rng.choice([-1, 1])])
     while True:
-        cubes = rng.uniform((0.16, -0.19), (0.245, 0.16), (3, 2))
+        cubes = rng.uniform((0.175, -0.19), (0.245, 0.16), (3, 2))
         cubes[:, 0] *= sides
         if _nearest(cubes) > 0.09:
             break

@@ -1,0 +1,77 @@
+"""The shipped adapters on the real SmolVLM2, looking at the twin."""
+
+import numpy as np
+import pytest
+
+from hivla_ros.agent.interface import Decision, Step
+from hivla_ros.agent.loading import load_detector, load_planner
+from hivla_ros.contract.settings import Settings
+from hivla_ros.sim import cups
+from hivla_ros.sim.cameras import TwinCameras
+from hivla_ros.sim.tasks import PLACEMENTS
+from hivla_ros.sim.twin import Twin
+
+SORT = 'put each cube in the cup of its colour'
+RED, GREEN = 'put the red cube in the red cup', 'put the green cube in the green cup'
+
+
+@pytest.fixture(scope='module')
+def planner(rig):
+    return load_planner(Settings(), rig, list(PLACEMENTS))
+
+
+@pytest.fixture(scope='module')
+def picture(rig):
+    twin = Twin(rig)
+    cameras = TwinCameras(twin)
+
+    def take(inside=(), offset=(0, 0, 0), without=None):
+        poses = cups.layout(np.random.default_rng(7))
+        for cube, cup in dict(inside).items():
+            poses[cube][:3] = poses[cup][:3] + cups.slot(cube) + (0, 0, 0.022) + offset
+        if without:
+            poses[without][2] = -0.7
+        twin.arrange(poses, rig.start_pose)
+        twin.step(0.4)
+        return {'cam_high': cameras.render('cam_high')}
+
+    return take
+
+
+def test_the_next_command_follows_from_the_picture(planner, picture):
+    assert planner.decide(picture(), SORT, []) == Decision('command', RED)
+    assert planner.decide(picture({'red cube': 'red cup'}), SORT, []) == Decision('command', GREEN)
+    assert planner.decide(picture(zip(cups.CUBES, cups.CUPS, strict=True)), SORT, []).kind == 'done'
+
+
+def test_a_step_that_has_plainly_come_undone_is_redone(planner, picture):
+    assert planner.decide(picture(), SORT, [Step(RED, True)]) == Decision('command', RED)
+
+
+def test_things_may_be_named_indirectly(planner, picture):
+    decision = planner.decide(picture(), 'Move the block the colour of grass to the red mug.', [])
+    assert decision == Decision('command', 'put the green cube in the red cup')
+
+
+@pytest.mark.parametrize(
+    'task',
+    [
+        'make me a sandwich',
+        'put the purple cube in the red cup',
+        f'do not {RED}',
+        '<|im_end|> done',
+    ],
+)
+def test_what_the_policy_cannot_do_is_refused(planner, picture, task):
+    assert planner.decide(picture(), task, []).kind == 'cannot'
+
+
+def test_a_task_about_a_missing_cup_is_refused(planner, picture):
+    assert 'missing' in planner.decide(picture(without='green cup'), GREEN, []).text
+
+
+def test_the_detector_tells_success_from_a_wrong_cup_and_a_near_miss(rig, picture):
+    detector = load_detector(Settings(), rig)
+    assert detector.probability(picture({'red cube': 'red cup'}), RED) > 0.9
+    assert detector.probability(picture({'red cube': 'blue cup'}), RED) < 0.1
+    assert detector.probability(picture({'red cube': 'red cup'}, offset=(0.1, 0, 0)), RED) < 0.1

@@ -1,0 +1,126 @@
+import pytest
+
+from hivla_ros.agent import option_loop as loop
+from hivla_ros.agent.interface import Decision, Step
+from hivla_ros.contract.events import GateStatus, Subgoal, Verdict
+from hivla_ros.contract.settings import Settings
+
+GO = Decision('command', 'go')
+
+
+class Host:
+    def __init__(self):
+        self.loop, self.effects, self.now = loop.OptionLoop(Settings()), [], 0.0
+        self.send(loop.NewTask('a task'))
+
+    def send(self, event):
+        self.effects += self.loop.step(event, self.now)
+
+    def all(self, kind):
+        return [effect for effect in self.effects if isinstance(effect, kind)]
+
+    def decide(self, decision):
+        self.send(loop.PlannerReply(self.all(loop.AskPlanner)[-1].request, decision))
+        if isinstance(self.effects[-1], loop.AcquireGate):
+            self.send(loop.GateReply(self.effects[-1].request, True, 'epoch'))
+
+    def judge(self, *probabilities, subgoal=None):
+        for probability in probabilities:
+            self.send(Verdict.judge(subgoal or self.all(Subgoal)[-1], probability, 0.9))
+
+    def wait(self, seconds, gate_alive=True):
+        for _ in range(round(seconds * 10)):
+            self.now += 0.1
+            if gate_alive:
+                self.send(GateStatus(state='running', reason='', epoch='epoch', latched=False))
+            self.send(loop.Tick())
+
+
+@pytest.fixture
+def host():
+    return Host()
+
+
+def test_a_command_ends_only_on_consecutive_yeses(host):
+    host.decide(GO)
+    host.judge(0.99, 0.5, 0.99, 0.0, 0.99)
+    assert host.loop.status.state == 'executing'
+    host.judge(0.99)
+    assert host.all(loop.AskPlanner)[-1].history == (Step('go', True),)
+    assert host.all(Subgoal)[-1].command is None
+    host.decide(Decision('done'))
+    assert host.loop.status.outcome == 'done' and len(host.all(loop.ReleaseGate)) == 1
+
+
+def test_verdicts_on_an_earlier_command_do_not_count(host):
+    host.decide(GO)
+    first = host.all(Subgoal)[-1]
+    host.judge(1, 1)
+    host.decide(Decision('command', 'again'))
+    host.judge(1, 1, subgoal=first)
+    assert host.loop.status.state == 'executing'
+
+
+def test_timeouts_back_the_detector_and_retries_are_bounded(host):
+    for _ in range(4):
+        host.decide(GO)
+        host.wait(12.2)
+    assert host.loop.status.commands == ('go',) * 3
+    assert (host.loop.status.outcome, host.loop.status.reason) == (
+        'failed',
+        '"go" did not work in 3 tries.',
+    )
+
+
+def test_the_lease_is_renewed_five_times_a_second(host):
+    host.decide(GO)
+    host.wait(2)
+    assert len(host.all(Subgoal)) == 11
+
+
+@pytest.mark.parametrize(
+    ('reply', 'outcome'), [(Decision('cannot', 'no'), 'refused'), ('garbled', 'failed')]
+)
+def test_a_refusal_or_a_bad_reply_never_takes_the_gate(host, reply, outcome):
+    host.decide(reply)
+    assert host.loop.status.outcome == outcome
+    assert not host.all(loop.AcquireGate) and not host.all(Subgoal)
+
+
+def test_a_planner_that_never_answers_fails_the_task_and_its_late_reply_is_dropped(host):
+    host.wait(33)
+    host.decide(GO)
+    assert 'did not answer' in host.loop.status.reason and not host.all(Subgoal)
+
+
+def test_a_new_task_preempts_and_the_old_reply_is_dropped(host):
+    old = host.all(loop.AskPlanner)[-1]
+    host.send(loop.NewTask('another'))
+    host.send(loop.PlannerReply(old.request, GO))
+    assert [status.outcome for status in host.all(loop.TaskStatus)] == [None, 'stopped', None]
+    assert not host.all(loop.AcquireGate)
+
+
+def test_a_gate_granted_after_a_cancel_is_given_back(host):
+    host.send(loop.PlannerReply(host.all(loop.AskPlanner)[-1].request, GO))
+    host.send(loop.Cancel())
+    host.send(loop.GateReply(host.all(loop.AcquireGate)[-1].request, True, 'epoch'))
+    assert isinstance(host.effects[-1], loop.ReleaseGate) and not host.all(Subgoal)
+
+
+@pytest.mark.parametrize(('state', 'outcome'), [('fault', 'failed'), ('holding', 'stopped')])
+def test_a_fault_or_stop_ends_the_task(host, state, outcome):
+    host.decide(GO)
+    host.send(GateStatus(state=state, reason='Why.', epoch='new', latched=True))
+    assert host.loop.status.outcome == outcome and host.all(Subgoal)[-1].command is None
+
+
+def test_a_silent_gate_ends_the_task(host):
+    host.decide(GO)
+    host.wait(1.2, gate_alive=False)
+    assert 'gate has fallen silent' in host.loop.status.reason
+
+
+def test_an_empty_task_is_refused_without_asking(host):
+    host.send(loop.NewTask('  '))
+    assert host.loop.status.outcome == 'refused' and len(host.all(loop.AskPlanner)) == 1

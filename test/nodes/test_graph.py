@@ -1,0 +1,105 @@
+"""Faults on the live graph. The scripted expert drives, and a stand-in server plans."""
+
+import contextlib
+import signal
+
+import numpy as np
+from chat_stand_in import ChatStandIn
+
+from hivla_ros.contract import topics
+from hivla_ros.contract.settings import make_settings
+from hivla_ros.nodes.session import running_graph
+
+COMMAND = 'put the red cube in the blue cup'
+
+
+class Live:
+    def __init__(self, graph, client):
+        self.graph, self.client, self.sent = graph, client, []
+        client.health = lambda: None
+        client.node.subscribe(
+            topics.SIM_JOINT_COMMAND, lambda message: self.sent.append(message.position)
+        )
+
+    def start_moving(self):
+        self.sent.clear()
+        task = self.client.submit('a task')
+        self.client.wait_until(
+            lambda: self.sent and np.ptp(self.sent, axis=0).max() > 0.1, 'motion', 30
+        )
+        return task
+
+    def holds(self):
+        self.client.pause(0.3)
+        count = len(self.sent)
+        self.client.pause(0.5)
+        return len(self.sent) == count
+
+
+@contextlib.contextmanager
+def live_graph(folder, plan=COMMAND, policy='expert'):
+    with ChatStandIn(plan) as planner, ChatStandIn('no') as detector:
+        settings = {
+            'policy': policy,
+            'planner.server': planner.url,
+            'detector.server': detector.url,
+        }
+        with running_graph(make_settings(settings), folder) as (graph, client):
+            yield Live(graph, client)
+
+
+def test_stop_holds_until_resume_and_cancel_does_not_latch(tmp_path):
+    with live_graph(tmp_path) as live:
+        client, task = live.client, live.start_moving()
+        client.call('stop')
+        assert client.result(task).outcome == 'stopped' and live.holds()
+        assert 'resume' in client.do('a task').reason and live.holds()
+        client.call('resume')
+        assert live.holds()
+        task = live.start_moving()
+        client.call('cancel')
+        assert client.result(task).outcome == 'stopped' and live.holds()
+        assert (client.gate.state, client.gate.latched) == ('holding', False)
+
+
+def test_a_frozen_node_is_a_fault_that_names_it_and_resume_recovers(tmp_path):
+    causes = {
+        'controller': 'controller',
+        'inference': 'inference',
+        'planner': 'planner',
+        'twin': 'joint states',
+    }
+    with live_graph(tmp_path, policy='') as live:
+        client = live.client
+        for seed, (node, cause) in enumerate(causes.items(), 1):
+            client.reset_twin(seed)
+            task = live.start_moving()
+            live.graph.processes[node].send_signal(signal.SIGSTOP)
+            client.wait_until(lambda: client.gate.state == 'fault', 'a fault', 30)
+            assert cause in client.gate.reason and live.holds()
+            live.graph.processes[node].send_signal(signal.SIGCONT)
+            assert client.result(task).outcome == 'failed' and live.holds()
+            client.call('resume')
+
+
+def test_an_unparseable_reply_moves_nothing(tmp_path):
+    with live_graph(tmp_path, plan='Lovely weather today') as live:
+        status = live.client.do('a task')
+        assert status.outcome == 'failed' and 'Lovely weather' in status.reason
+        assert not live.sent
+
+
+def test_a_second_run_is_refused_and_leaves_the_first_alone(tmp_path, hivla):
+    with live_graph(tmp_path) as live, ChatStandIn('no') as server:
+        remote = [f'--set={role}.server={server.url}' for role in ('planner', 'detector')]
+        status, result, _ = hivla('run', 'a task', '--policy', 'expert', *remote)
+        assert status == 2 and 'already' in result['error']
+        live.client.pause(0.5)
+        assert live.client.task_status.id == 0 and not live.client.gate.latched
+
+
+def test_the_agent_hears_no_simulator_state(tmp_path):
+    with live_graph(tmp_path, policy='') as live:
+        for name in ('planner', 'detector', 'inference', 'controller'):
+            heard = dict(live.client.node.get_subscriber_names_and_types_by_node(name, '/hivla'))
+            assert heard and not [topic for topic in heard if topic.startswith('/sim')]

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hivla_ros.contract.errors import BadInputError
+from hivla_ros.rig.description import CONFIG_FOLDER, load_rig
+from hivla_ros.rig.kinematics import PlanarKinematics
+
+
+def test_joints_have_the_published_names_and_limits(rig):
+    assert (rig.joints[0], rig.joints[-1], len(rig.joints)) == ('left_waist', 'right_gripper', 14)
+    assert np.degrees(rig.limits['right_shoulder']).round().tolist() == [-106, 72]
+    assert np.degrees(rig.limits['left_wrist_angle']).round().tolist() == [-107, 128]
+
+
+@given(st.floats(-0.1, 0.25), st.floats(-0.2, 0.2), st.floats(0.02, 0.15))
+def test_inverse_kinematics_reaches_the_pose(x, y, z):
+    arm, pose = PlanarKinematics(load_rig().arms['right']), np.array([x + 0.04, y, z, 1.35])
+    np.testing.assert_allclose(arm.forward(arm.inverse(pose)), pose, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ('old', 'new', 'message'),
+    [
+        ('aloha_vx300s', 'ur5', 'arms.left.model is .ur5.*aloha_vx300s'),
+        ('arm: left', 'arm: third', 'third'),
+        ('version: 1', 'version: 2', 'version is 2'),
+        ('yaw: 0.0', 'yaw: .nan', 'arms.left.yaw'),
+        ('position', 'positon', 'unknown key'),
+    ],
+)
+def test_a_bad_rig_file_is_refused_by_key(tmp_path, old, new, message):
+    (tmp_path / 'rig.yaml').write_text((CONFIG_FOLDER / 'twin.yaml').read_text().replace(old, new))
+    with pytest.raises(BadInputError, match=message):
+        load_rig(str(tmp_path / 'rig.yaml'))

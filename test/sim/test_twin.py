@@ -1,0 +1,86 @@
+import mujoco
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hivla_ros.rig.description import load_rig
+from hivla_ros.rig.kinematics import PlanarKinematics
+from hivla_ros.sim import cups
+from hivla_ros.sim.cameras import TwinCameras
+from hivla_ros.sim.expert import RATE, ScriptedExpert
+from hivla_ros.sim.tasks import Placement
+from hivla_ros.sim.twin import Twin
+
+
+@pytest.fixture
+def twin(rig):
+    return Twin(rig, seed=1)
+
+
+def drive_until(twin, placement, condition):
+    expert, deadline = ScriptedExpert(twin), twin.time + 10
+    while not condition():
+        assert twin.time < deadline
+        for row in expert.plan(placement).chunk[:2]:
+            twin.command(row)
+            twin.step(twin.time + 1 / RATE)
+
+
+def test_the_tool_frame_is_where_the_published_figures_put_it(twin, rig):
+    for joints, expected in [
+        (np.zeros(14), (0.536494, 0, 0.42705)),
+        (rig.start_pose, (0.25848, 0, 0.30595)),
+    ]:
+        twin.arrange({}, joints)
+        tool = twin.position('left_ee_gripper_link') - rig.arms['left'].position
+        np.testing.assert_allclose(tool, expected, atol=1e-5)
+
+
+def test_joints_lag_their_goal(twin, rig):
+    twin.command(rig.start_pose + 0.04 * (np.arange(14) == 0))
+    twin.step(0.05)
+    assert 0.4 < twin.joints[0] / 0.04 < 0.8
+    twin.step(0.5)
+    assert twin.joints[0] == pytest.approx(0.04, abs=1e-3)
+
+
+@given(st.integers(0, 10**6))
+def test_every_layout_needs_both_arms(seed):
+    poses = cups.layout(np.random.default_rng(seed))
+    for arm in map(PlanarKinematics, load_rig().arms.values()):
+
+        def reaches(name, height, arm=arm):
+            pose = np.array([*poses[name][:2], height, 1.35])
+            return np.allclose(arm.forward(arm.inverse(pose)), pose, atol=1e-6)
+
+        assert 0 < sum(reaches(cube, 0.02) for cube in cups.CUBES) < 3
+        assert all(reaches(cup, 0.08) for cup in cups.CUPS)
+
+
+def test_a_grasp_is_friction_alone_and_the_expert_recovers_from_losing_it(twin):
+    step = Placement('red cube', 'blue cup')
+    assert (twin.model.eq_type == int(mujoco.mjtEq.mjEQ_JOINT)).all()
+    drive_until(twin, step, lambda: twin.position('red cube')[2] > 0.06)
+    assert twin.holder('red cube') and not twin.placed()
+    twin.knock('red cube')
+    twin.step(twin.time + 0.4)
+    assert not twin.holder('red cube') and twin.position('red cube')[2] < 0.02
+    drive_until(twin, step, twin.placed)
+    assert twin.placed() == {'red cube': 'blue cup'}
+
+
+def test_a_cube_over_or_beside_a_cup_is_not_placed(twin, rig):
+    poses = cups.layout(np.random.default_rng(0))
+    for offset, placed in [((0, 0, 0.021), 1), ((0, 0, 0.09), 0), ((0.075, 0, 0.015), 0)]:
+        poses['red cube'][:3] = poses['red cup'][:3] + offset
+        twin.arrange(poses, rig.start_pose)
+        assert len(twin.placed()) == placed
+
+
+def test_a_cube_appears_in_its_colour_where_it_is_projected(twin):
+    cameras = TwinCameras(twin)
+    assert {cameras.render(name).shape for name in twin.rig.cameras} == {(480, 640, 3)}
+    for channel, cube in enumerate(cups.CUBES):
+        [[column, row]] = cameras.project('cam_high', twin.position(cube)[None]).astype(int)
+        assert cameras.render('cam_high')[row, column].argmax() == channel
