@@ -20,7 +20,10 @@ class _Section(Record):
     @classmethod
     def _numbers_are_not_switches(cls, value: Any, info: ValidationInfo) -> Any:
         # YAML reads `off` as false, which would otherwise pass as zero.
-        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
+        if (
+            isinstance(value, bool)
+            and cls.model_fields[str(info.field_name)].annotation is not bool
+        ):
             raise ValueError('This setting is not a switch')
         return value
 

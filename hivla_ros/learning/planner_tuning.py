@@ -14,15 +14,15 @@ from hivla_ros.learning.fitting import fit
 from hivla_ros.learning.lora import SCALE, add_lora, save_adapter
 from hivla_ros.sim.tasks import PLACEMENTS, Task, TaskWriter
 
-STEPS, BATCH = 1000, 16
+STEPS, BATCH = 1300, 16
 FROZEN_LAYERS = 6
 
 
 def training_task(writer: TaskWriter, rng: random.Random) -> Task:
     [draw] = rng.choices(*zip(
-        (writer.short, 10), (lambda: writer.direct('one_with_asides'), 5), (writer.long, 12),
+        (writer.short, 6), (lambda: writer.direct('one_with_asides'), 5), (writer.long, 12),
         (writer.named, 19), (writer.long_named, 2), (lambda: writer.rule(indirect=0.12), 26),
-        (writer.lacking, 11), (writer.meaningless, 15),
+        (writer.lacking, 12), (writer.meaningless, 20),
         strict=True,
     ))  # fmt: skip
     return draw()

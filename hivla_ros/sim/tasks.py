@@ -119,12 +119,12 @@ class TaskWriter:
         slot = rng.choice(['cube_b', 'cup_y'] if several else ['cube_a', 'cup_x'])
         kind, variable = slot.split('_')
         way, stranger = rng.random(), None
-        if way < 0.5:
+        if way < 0.45:
             stranger = self._speaker.pick(
                 words['other_objects' if kind == 'cube' else 'other_places']
             )
             names[slot] = f'the {stranger}'
-        elif way < 0.8:
+        elif way < 0.7:
             colours[variable] = self._speaker.pick(words['other_colours'])
             names[slot] = self._speaker.name(kind, colours[variable])
         else:

@@ -45,10 +45,12 @@ class Speaker:
         if not indirect:
             return rng.choice(words['plain_names']).format(colour=colour, noun=noun)
         way = rng.random() if colour in COLOURS else 1.0
-        if way < 0.1 and self._split == 'trained':
+        if way < 0.16 and self._split == 'trained':
             first, second = rng.sample([other for other in COLOURS if other != colour], 2)
-            return rng.choice(words['eliminations']).format(noun=noun, first=first, second=second)
-        if way < 0.2:
+            return rng.choice(words['eliminations']).format(
+                noun=noun, first=first, second=second, initial=colour[0].upper()
+            )
+        if way < (0.26 if self._split == 'trained' else 0.12):
             return f'the {self.pick(words["shades"][colour])} {noun}'
         thing = self.pick(words['things'][colour])
         bare = re.sub(r'^(an?|the) ', '', thing)

@@ -109,10 +109,13 @@ similes:
   - the {noun} (that matches|matching|that shares its colour with|that shares a colour with) {thing}
   - the {bare_thing}(-| )coloured {noun}
   - the {bare_thing}-(coloured|hued|toned) {noun}
+  - the {noun} (whose colour (means|stands for|is associated with)|with the colour you see in) {thing}
   - the {noun} (in the shade of|with the hue of|that makes you think of|that reminds you of) {thing}
 eliminations:
   - the {noun} (that is|that's|which is) neither {first} nor {second}
   - the {noun} that (is not|isn't) {first} (or|and not|and isn't) {second}
+  - the {noun} (that is|that's|which is) not {first} or {second}
+  - the {noun} (whose colour|with the colour that) (starts|begins) with (the letter |){initial}
 
 things:  # split
   red: [blood, a tomato, a cherry, a strawberry, a fire engine, a raspberry, a stop sign, a ruby,
@@ -122,14 +125,16 @@ things:  # split
     danger, a radish, a clown's nose, a Ferrari, tomato sauce, a fire hydrant, wine, a garnet,
     a Coca-Cola can, a British postbox, Rudolph's nose, anger, love, paprika, a brake light,
     fire, a matador's cape, Elmo, a beet, raw beef, a sunburn, a barn, strawberry jam,
-    the inside of a watermelon, hot embers, pepperoni, the suit of hearts, a robin's breast]
+    the inside of a watermelon, hot embers, pepperoni, the suit of hearts, a robin's breast, stop, heat, a blush,
+    passion, a warning light, an emergency button, salsa, a maple leaf on the Canadian flag]
   green: [grass, a leaf, a cucumber, a lime, an emerald, spinach, a frog, a traffic light that says go,
     broccoli, a pea, a forest, moss, a shamrock, lettuce, a cactus, an avocado, the Hulk, mint,
     jade, a pine tree, a lawn, Kermit, Shrek, celery, envy, a dollar bill, a fern, a pickle,
     a four-leaf clover, kale, a crocodile, a Christmas tree, basil, a meadow, an olive, ivy,
     chlorophyll, a kiwi, a grasshopper, seaweed, a jungle, matcha, a zucchini, a football pitch,
     algae, asparagus, a Granny Smith apple, parsley, plants, a turtle, pesto, the Grinch,
-    a pistachio, a pool table, summer foliage, bamboo]
+    a pistachio, a pool table, summer foliage, bamboo, go, a hedge, nature, blue mixed with yellow,
+    a lily pad, spring, the Emerald City, a leprechaun, cabbage]
   blue: [the sky, the ocean, a sapphire, the sea, a clear sky, a cornflower, jeans, a Smurf,
     a swimming pool, water, denim, a lagoon, the deep sea, a lake, lapis lazuli, Cookie Monster,
     Neptune, a forget-me-not, a blueberry, a summer sky, cobalt, a robin's egg, sadness,
@@ -137,14 +142,19 @@ things:  # split
     a glacier, Sonic the Hedgehog, a river, the Facebook logo, a peacock, a navy uniform,
     the cold tap, a blue whale, ballpoint ink, a cloudless day, waves, the Atlantic, a blue jay,
     Dory, a hyperlink, the UN flag, a tropical bay, the genie in Aladdin, ice, a kingfisher,
-    the heavens, an aquamarine, a gas flame, Stitch, the Caribbean, a sailor's jacket, a Na'vi]
+    the heavens, an aquamarine, a gas flame, Stitch, the Caribbean, a sailor's jacket, a Na'vi,
+    a sunny sky, cold, the open sea, the European flag, a pair of jeans, deep water]
   yellow: [a banana, a lemon, a sunflower, the sun, butter, a canary, corn, a rubber duck, mustard,
-    a school bus, an egg yolk, a daffodil]
-  orange: [a carrot, a pumpkin, a tangerine, a basketball, a traffic cone, an apricot]
-  purple: [an eggplant, lavender, an amethyst, a plum, a violet, a lilac]
-  white: [snow, milk, chalk, a cloud, salt, a polar bear]
-  black: [coal, a crow, charcoal, the night, tar, a tyre]
-  brown: [chocolate, mud, coffee, wood, a chestnut, cinnamon]
+    a school bus, an egg yolk, a daffodil, a dandelion, cheese, a New York taxi, a buttercup, honey,
+    Pikachu, a ripe pear, sand, sunshine, a baby chick]
+  orange: [a carrot, a pumpkin, a tangerine, a basketball, a traffic cone, an apricot, a goldfish, a tiger,
+    marmalade, a mango, a peach, a clementine]
+  purple: [an eggplant, lavender, an amethyst, a plum, a violet, a lilac, an aubergine, grape juice,
+    an orchid, red mixed with blue]
+  white: [snow, milk, chalk, a cloud, salt, a polar bear, paper, cotton, a swan, a pearl, flour,
+    a wedding dress]
+  black: [coal, a crow, charcoal, the night, tar, a tyre, a raven, soot, ebony, a panther]
+  brown: [chocolate, mud, coffee, wood, a chestnut, cinnamon, soil, a bear, tree bark, a potato]
   pink: [a flamingo, bubble gum, candy floss, a piglet]
   grey: [an elephant, concrete, ash, steel]
 shades:  # split
@@ -168,6 +178,8 @@ direct:
       - "[{cube_a} @ the {x} one]"
       - "[the {a} one @ {cup_x}]"
       - "[only {cube_a} @ {cup_x}]"
+      - "[{cube_a} @ {cup_x}] but not the {b} one"
+      - "(there is|I see|you have) (a|one) {a} {cube}( on the table|)(.|,|;) [it @ {cup_x}]"
       - "[the {b} cube @ {cup_x}]... (no wait|sorry|actually), (I mean|make that) the {a} cube"
   two:
     plan: a>x b>y
@@ -176,6 +188,8 @@ direct:
       - "(put|place|move|drop) {cube_a} (in|into) {cup_x}( and|,|, then|, and) {cube_b} (in|into) {cup_y}"
       - "[{cube_a} @ {cup_x}]( and|,|, then) (the {b} one|{b}) in (the {y} one|{y}|{cup_y})"
       - "first [{cube_a} @ {cup_x}], (second|then|afterwards|and finally) [{cube_b} @ {cup_y}]"
+      - "before (putting|moving|you put) {cube_b} (in|into) {cup_y}, [{cube_a} @ {cup_x}]"
+      - "(after|once) (you put|you have put|putting) {cube_a} in {cup_x}, [{cube_b} @ {cup_y}]"
       - "[{cube_b} @ {cup_y}](, but first|, but before that| after you) put {cube_a} in {cup_x}"
       - "(1.|1:|step 1:) [{cube_a} @ {cup_x}] (2.|2:|step 2:) [{cube_b} @ {cup_y}]"
       - "(put|place) the {a} and {b} cubes in the {x} and {y} cups(,|) respectively"
@@ -183,6 +197,8 @@ direct:
     plan: a>x b>x
     say:
       - "[(both |)the {a} and (the |){b} {cubes} @ {cup_x}]"
+      - "(both |)the {a} and (the |){b} ({cube}|{cubes}|ones) (go|belong|should go|need to be) in {cup_x}"
+      - "{cup_x} (needs|gets|should get|takes) two {cubes}(:|,) ({a} and {b}|the {a} one and the {b} one)"
       - "[{cube_a} (and|as well as|along with|plus) {cube_b} @ {cup_x}]"
       - "[{cube_a} @ {cup_x}](, and| and|. Then|, then) (the {b} one too|do the same with {cube_b}|put {cube_b} there too|add {cube_b}|put {cube_b} in the same cup|{cube_b} as well)"
   three:
@@ -227,6 +243,12 @@ rules:
       - for (each|every) {cube}, find the cup of (the same|that|its) colour and (put|drop) it in
       - send each {cube} home to the cup painted the same way
       - (each|every) (colour|{cube}) (goes|belongs) (in|with) its own (cup|colour)
+      - (tidy up|clean up|tidy the table|put the {cubes} away|sort everything|put everything where it belongs)
+      - make sure (each|every) {cube} is in the (right|correct|proper) cup
+      - (I want|I'd like|I need) (each cup to hold|all the cups to contain) (a|the) {cube} of (the same|matching) colour
+      - the colours of {cube} and cup must match, for all three
+      - "[(all |)(the |){cubes} @ the (right|correct|appropriate|colour-matched) cups]"
+      - (distribute|divide|deal out|split) the {cubes} (among|between|over) the cups (by colour|so that colours match)
   all:
     plan: "*>x"
     weight: 2
@@ -246,6 +268,8 @@ rules:
       - "[the {cubes}, one (by one|at a time), @ {cup_x}]"
       - "[any {cube} (you see|on the table|you can find) @ {cup_x}]"
       - pile up as many {cubes} as there are in {cup_x}
+      - (empty|rid|free) the table of {cubes} by (putting|dropping|moving) them (in|into) {cup_x}
+      - (I want|I need|there should be) (three|3|all 3) {cubes} in {cup_x}
   all_but_one:
     plan: bc>x
     weight: 2
@@ -277,6 +301,11 @@ rules:
       - "[the {cube} that matches {cup_a} @ that cup]"
       - "[{cube_a} @ the cup that matches( it|)]"
       - "[{cube_a} @ the identically coloured cup]"
+      - "[the {a} one @ (its|its own|the matching) (cup|mug)]"
+      - "[{cube_a} @ the (right|correct|corresponding) cup]"
+      - "(put|place) {cube_a} where it belongs"
+      - "(give|fill) {cup_a} (with |)(its|its own|the matching) {cube}"
+      - "[the {cube} of the same colour @ {cup_a}]"
   two_own_cups:
     plan: a>a b>b
     say:
@@ -293,6 +322,7 @@ rules:
       - the {a} {cube} and the {b} {cube} trade cups
       - "(swap|switch|cross) {a} and {b}(:|,) each {cube} (goes |)in the other's cup"
       - (swap|exchange) the cups of the {a} and {b} {cubes}
+      - "[the {a} and {b} {cubes} @ the opposite cups of those two colours]"
   borrowed_colour:
     plan: a>b
     say:
@@ -406,3 +436,45 @@ refusals:  # split
   - (pick up|grab) {cube_a} and (throw it away|drop it on the floor|hold it|wave it around|put it down again)
   - (teleport|mail|beam) {cube_a} to (the moon|Paris|next week)
   - (put|place|move) {cube_a} (on the floor|on the shelf|on the plate|on my head|off the table)
+  - (who|which arm|what) (put|dropped|moved|left) {cube_a} in {cup_x}
+  - (pretend|imagine|dream) (to put|that you put|putting) {cube_a} in {cup_x}
+  - (explain|teach me) how to put {cube_a} in {cup_x}
+  - (yesterday|last week|earlier|once) (I|we|someone|my friend) (put|dropped|moved) {cube_a} in {cup_x}
+  - (draw|sketch|film|write about|sing about) {cube_a} (in|and|going into) {cup_x}
+  - (cover|trap|hit|tap|squash|scratch) {cube_a} with {cup_x}
+  - (when|where|how often) (did you|do people|will somebody) put {cube_a} in {cup_x}
+  - (would|does|will) {cube_a} (fit|float|look good|break) in {cup_x}
+  - prevent {cube_a} from ending up in {cup_x}
+  - (avoid|stop|refrain from|quit) (putting|placing|moving) {cube_a} (in|into) {cup_x}
+  - (swap|exchange|switch) (the places of |){cube_a} (and|with) ({cube_b}|{cup_x})
+  - (glue|weld|tape|tie|bolt) {cube_a} to {cup_x}
+  - "[{cube_a} @ {cup_b}] and (also |)in {cup_c}( too| at the same time|)"
+  - "[{cube_a} @ {cup_b}](,| and) [{cube_a} @ {cup_c}]"
+  - (measure|estimate) the distance between {cube_a} and {cup_x}
+  - (compare|contrast|confuse|replace) {cube_a} with {cup_x}
+  - (tell me|check|say|guess|find out) (if|whether) {cube_a} is in {cup_x}
+  - (boil|fry|freeze|bake|soak|grind|stir) {cube_a} in {cup_x}
+  - (turn|transform|change|convert) {cube_a} into (a|another) ({x} cup|ball|frog|{b} cube)
+  - (put|place|move|drop) {cup_x} (in|into|inside|on|over) {cube_a}
+  - "{cube_a} is (jealous of|in love with|afraid of) {cup_x}"
+  - "{cube_a} is (smaller than|nicer than|far from|not like|older than) {cup_x}"
+  - (hold|dangle|wave|circle) {cube_a} (above|around|over) {cup_x}( for a minute| forever|)
+  - (push|bounce|knock|bang|rub) {cube_a} (against|off|past) {cup_x}
+  - (move|take|carry|pull) {cube_a} (from|away from|out of) {cup_x} (to|onto) (the table|the floor|me)
+  - (I don't want|I never asked for|nobody wants|there is no need for) {cube_a} in {cup_x}
+  - under no circumstances may {cube_a} enter {cup_x}
+  - "[(half of|a copy of|the shadow of|the smell of|a slice of) {cube_a} @ {cup_x}]"
+  - (put|place) (no|none of the|zero) {cubes} in {cup_x}
+  - (put|place|drop) {cube_a} (inside|in|into) (itself|{cube_b})
+  - (put|place|move) (all the|every|each of the) (cups|balls|toys|spoons|fruit|pens|plates) (in|into) ({cup_x}|the cup of its colour|their cups)
+  - (put|place|move|throw) (all the|the|each of the) {cubes} (in|into) the (trash|drawer|yellow cup|purple cup|sink|bag|black mug|basket)
+  - (sell|ship|donate) {cube_a} and {cup_x}
+  - (sort|match|group) the (socks|laundry|fruit|sweets|cards|crayons|balls|mail) by colour
+  - (empty|drain|drink from|lick|sniff|shrink|inflate|repair|unscrew) {cup_x}
+  - (put|place|set|balance) {cube_a} (on top of|on the rim of|upside down on|outside|to the left of) {cup_x}
+  - "{cube_a} (fell|jumped|was|used to be|has been) (in|into) {cup_x}( yesterday| before|)"
+  - (should I|did you|have you|why would anyone|what if I) put {cube_a} in {cup_x}
+  - (recite|spell|translate) the words {a} cube and {x} cup
+  - (rotate|flip|sign|lick|inspect|wrap|sand|clone|levitate|heat) ({cube_a}|the {cubes}|every {cube})
+  - (put|place|drop) {cube_a} (in|into) (a|the|some|your favourite) cup
+  - (put|place|drop) (a|the|some|your favourite) {cube} (in|into) {cup_x}
