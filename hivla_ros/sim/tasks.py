@@ -175,7 +175,7 @@ class TaskWriter:
         return colours
 
     def _names(self, colours: dict[str, str], indirect: list[str] | None = None) -> dict[str, str]:
-        slots = ['cube_a', 'cube_b', 'cube_c', 'cup_a', 'cup_b', 'cup_x', 'cup_y', 'cup_z']
+        slots = [f'cube_{name}' for name in 'abc'] + [f'cup_{name}' for name in 'abcxyz']
         return {
             slot: self._speaker.name(slot[:-2], colours[slot[-1]], slot in (indirect or []))
             for slot in slots
