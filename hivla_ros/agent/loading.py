@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from hivla_ros.agent.adapter import Role, find_adapter
 from hivla_ros.agent.chat_client import ChatClient
 from hivla_ros.agent.download import fetch_model
@@ -34,9 +36,16 @@ def check_models(settings: Settings, rig: Rig) -> None:
 
 
 def load_detector(settings: Settings, rig: Rig) -> Detector:
+    """A trial question warms it up, and finds one that cannot answer before anything moves."""
+    detector: Detector
     if settings.detector.server:
-        return ServerDetector(ChatClient(settings.detector), _fixed_cameras(rig))
-    return _load_checker(settings)
+        detector = ServerDetector(ChatClient(settings.detector), _fixed_cameras(rig))
+    else:
+        detector = _load_checker(settings)
+    cameras = {name: rig.cameras[name] for name in detector.cameras}
+    blank = {name: np.zeros((c.height, c.width, 3), np.uint8) for name, c in cameras.items()}
+    detector.probability(blank, 'pick up the cube')
+    return detector
 
 
 def load_planner(settings: Settings, rig: Rig, commands: Sequence[str]) -> Planner:

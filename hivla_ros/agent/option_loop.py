@@ -17,6 +17,8 @@ from hivla_ros.contract.topics import STATUS, SUBGOAL
 
 _GATE_TIMEOUT = 2.0
 _REPLY_GRACE = 2.0
+_SETTLING = 0.5
+"""For this long after a grant, a status may still be one that was sent before it."""
 
 
 @dataclass(frozen=True)
@@ -85,8 +87,7 @@ class OptionLoop:
         self._effects: list[Effect] = []
         self._request = self._yeses = 0
         self._chosen = self._overdue = ''
-        self._epoch_seen = False
-        self._now = self._renewed_at = self._gate_heard_at = 0.0
+        self._now = self._renewed_at = self._gate_heard_at = self._granted_at = 0.0
         self._deadline = math.inf
 
     def step(self, event: Event, now: float) -> list[Effect]:
@@ -156,7 +157,7 @@ class OptionLoop:
 
     def _on_gate_reply(self, granted: bool, text: str) -> None:
         if granted:
-            self._epoch_seen, self._gate_heard_at = False, self._now
+            self._granted_at = self._gate_heard_at = self._now
             self._run(self._chosen, text)
         else:
             self._finish('failed', text)
@@ -184,11 +185,9 @@ class OptionLoop:
         if gate.latched:
             outcome: Outcome = 'failed' if gate.state == 'fault' else 'stopped'
             self._finish(outcome, f'{gate.reason} The arms hold until `resume`.')
-        elif gate.epoch == self._subgoal.epoch:
-            self._epoch_seen = True
         elif (
-            self._subgoal.epoch and self._epoch_seen
-        ):  # Before that, the status may predate the grant.
+            self._subgoal.epoch not in ('', gate.epoch) and self._now > self._granted_at + _SETTLING
+        ):
             self._finish('stopped', 'The arms were taken from this task.', release=False)
 
     def _on_tick(self) -> None:

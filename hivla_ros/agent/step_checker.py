@@ -14,7 +14,7 @@ from hivla_ros.policy.preprocessing import cropped
 
 PATCH = 16
 _VISION_WIDTH, _TEXT_WIDTH = 768, 960
-_MAPS, _TOKENS = 16, 4
+_MAPS = 16
 
 
 class Answer(NamedTuple):
@@ -44,7 +44,7 @@ class Connector(nn.Module):
             nn.GELU(),
             nn.Conv2d(64, _MAPS, 1),
         )
-        self.embed = nn.Linear(_MAPS, _TOKENS * _TEXT_WIDTH)
+        self.embed = nn.Linear(_MAPS, _TEXT_WIDTH)
 
     def heat(self, patches: Tensor) -> Tensor:
         """(batch, rows, columns, width) to logits for each map's cells, and one for "not there"."""
@@ -52,7 +52,8 @@ class Connector(nn.Module):
         return nn.functional.pad(cells, (0, 1), value=6.0)
 
     def forward(self, heat: Tensor) -> Tensor:
-        return self.embed(1 - heat.softmax(-1)[..., -1]).view(-1, _TOKENS, _TEXT_WIDTH)
+        """One token for each picture, from how surely each map has found something."""
+        return self.embed(0.7 - heat.softmax(-1)[..., -1])
 
 
 class StepChecker:
@@ -76,7 +77,7 @@ class StepChecker:
     @torch.inference_mode()
     def check(self, images: Images, commands: Sequence[str]) -> list[Answer]:
         heat = self._connector.heat(self.patches(images)[None])
-        logits = self.answer_logits(heat.expand(len(commands), -1, -1), commands)
+        logits = self.answer_logits(heat, commands)[:, 0]
         return [Answer(*row) for row in logits.softmax(-1).tolist()]
 
     def patches(self, images: Images) -> Tensor:
@@ -86,12 +87,24 @@ class StepChecker:
         return features.view(picture.shape[0] // PATCH, picture.shape[1] // PATCH, -1)
 
     def answer_logits(self, heat: Tensor, commands: Sequence[str]) -> Tensor:
+        """(commands, pictures, answers). Each picture is one token after the question.
+
+        Those tokens see the question but not each other, so that training can put many pictures to
+        a question for little more than the cost of one.
+        """
         language = self._model.model.text_model
-        questions = [
-            torch.tensor(self._tokenizer.encode(f' {command}. Done?')) for command in commands
-        ]
+        questions = [torch.tensor(self._tokenizer.encode(f'{command}?')) for command in commands]
         text = language.embed_tokens(nn.utils.rnn.pad_sequence(questions, batch_first=True))
-        inputs = torch.cat([self._connector(heat).to(text.dtype), text], 1)
-        hidden = language(inputs_embeds=inputs, use_cache=False).last_hidden_state
-        last = [_TOKENS + len(question) - 1 for question in questions]
-        return hidden[range(len(commands)), last].float() @ self._answers.T
+        pictures = self._connector(heat).to(text.dtype).expand(len(commands), -1, -1)
+        lengths = torch.tensor([len(question) for question in questions])[:, None]
+        places = torch.arange(text.shape[1] + len(heat))
+        sees = (places <= places[:, None]) & (places < lengths[:, None]) | (
+            places == places[:, None]
+        )
+        hidden = language(
+            inputs_embeds=torch.cat([text, pictures], 1),
+            attention_mask=sees[:, None],
+            position_ids=places.minimum(lengths),
+            use_cache=False,
+        ).last_hidden_state
+        return hidden[:, text.shape[1] :].float() @ self._answers.T

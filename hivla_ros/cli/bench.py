@@ -12,8 +12,10 @@ def run(args: argparse.Namespace) -> Report:
         from hivla_ros.evaluation.bench_policy import bench_policy
 
         values = bench_policy(settings)
+        passed = values['within_tolerance']
     else:
         from hivla_ros.evaluation.bench_loop import bench_loop
 
         values = bench_loop(settings, args.seconds)
-    return Report(values, as_table(values), 0 if values['passed'] else 1)
+        passed = values['kept_up']
+    return Report(values, as_table(values), 0 if passed else 1)

@@ -16,8 +16,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     logging.basicConfig(format='%(message)s')
     logging.getLogger('hivla_ros').setLevel(logging.INFO)
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As `nohup` leaves it.
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
         args = build_parser().parse_args(words)
         report: Report = importlib.import_module(f'hivla_ros.cli.{args.command}').run(args)
@@ -29,6 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         report = _failure(f'This needs the package {error.name}. Run `make setup`.', 2)
     except KeyboardInterrupt:
         report = _failure('Interrupted.', 1)
+        report.values['outcome'] = 'stopped'
     if '--json' in words:
         print(json.dumps(report.values))
     elif report.text:

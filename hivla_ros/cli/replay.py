@@ -16,11 +16,13 @@ def run(args: argparse.Namespace) -> Report:
         raise BadInputError('Give the policy to run on the recording, with --policy.')
     episodes = read_dataset(args.data)
     options = settings.controller
-    values = replay(load_policy(settings.policy_folder, options.engine, options.threads), episodes)
+    policy = load_policy(settings.policy_folder, options.engine, options.threads)
+    values = replay(policy, episodes)
+    values['is_training_data'] = policy.manifest.trained_on == args.data.resolve().name
     still = values['error_if_holding_still']
     rows = {
         name: f'{error:.4f}   {still[name]:.4f}'
         for name, error in values['error_per_joint'].items()
     }
-    about = {key: values[key] for key in ('frames', 'engine', 'latency_ms')}
+    about = {key: values[key] for key in ('frames', 'is_training_data', 'engine', 'latency_ms')}
     return Report(values, as_table(about | {'mean error': 'policy   holding still'} | rows))

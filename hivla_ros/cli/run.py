@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NoReturn
 
 from hivla_ros.cli.options import new_folder, settings_from
 from hivla_ros.cli.report import Report
@@ -42,7 +43,7 @@ def run(args: argparse.Namespace) -> Report:
         client.node.on_event(topics.TASK_STATUS, TaskStatus, narrator.on_status)
         client.node.on_event(topics.VERDICT, Verdict, narrator.on_verdict)
         with _filming(client, narrator, video, list(load_rig(settings.rig).cameras)):
-            status = _operate(client, task, say)
+            status = _operate(client, task, narrator)
         placed = client.twin.placed if client.twin else {}
     values = status.model_dump(include={'task', 'outcome', 'reason', 'commands'})
     values |= {'placed': placed, 'video': str(video) if video.exists() else None}
@@ -52,26 +53,29 @@ def run(args: argparse.Namespace) -> Report:
     return Report(values, '\n'.join(summary), 0 if succeeded else 1)
 
 
-def _operate(client: Client, task: str | None, say: Callable[[str], None]) -> TaskStatus:
+def _operate(client: Client, task: str | None, narrator: Narrator) -> TaskStatus:
     """A run that is cut short still reports how far it came."""
+    status = None
     try:
         if task is None:
-            say(f'ready    Type a task, or publish it on {topics.NAMESPACE}/task. Ctrl-C ends.')
-            _serve(client, say)
-        status = client.do(str(task))
+            _serve(client, narrator.say)
+        status = client.do(task)
         client.pause(_CLOSING_SHOT)
         return status
     except KeyboardInterrupt:
         ending = {'outcome': 'stopped', 'reason': 'Interrupted. The arms hold.'}
     except HivlaError as error:
         ending = {'outcome': 'failed', 'reason': str(error)}
+    # The planner is about to report our stop, which is no news.
+    say, narrator.say = narrator.say, lambda _: None
     hold(client)
-    if not (client.task_status and client.task_status.outcome == ending['outcome'] == 'stopped'):
+    if status is None:
         say(f'{ending["outcome"]:8} {ending["reason"]}')
-    return (client.task_status or TaskStatus()).model_copy(update=ending)
+    return status or (client.task_status or TaskStatus()).model_copy(update=ending)
 
 
-def _serve(client: Client, say: Callable[[str], None]) -> None:
+def _serve(client: Client, say: Callable[[str], None]) -> NoReturn:
+    say(f'ready    Type a task, or publish it on {topics.NAMESPACE}/task. Ctrl-C ends.')
     lines: queue.SimpleQueue[str] = queue.SimpleQueue()
     # A background job that reads its terminal is suspended.
     if sys.stdin and not (sys.stdin.isatty() and os.tcgetpgrp(0) != os.getpgrp()):

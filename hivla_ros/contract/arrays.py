@@ -1,10 +1,9 @@
 """Names for the arrays that pass between the parts."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from numpy import ndarray
 
-Array = ndarray[Any, Any]
+Array = ndarray
 Images = Mapping[str, Array]
 """RGB pictures of shape (height, width, 3) and type uint8, by camera name."""

@@ -18,6 +18,7 @@ MAX_TRACKING_ERROR = 0.4
 FIRST_TARGET_WAIT = 1.0
 _OUT_OF_RANGE = 0.3
 """How far outside its range a joint may read. A follower's sleep pose lies 0.2 rad outside."""
+_MAX_LEAP = 0.25
 _NOTICEABLE = 0.02
 
 
@@ -51,7 +52,10 @@ class Gate:
     def measure(self, joints: Array, at: float) -> None:
         """Note the arms' pose. A reading that no arm could give is ignored, and so goes stale."""
         low, high = self._limiter.lower - _OUT_OF_RANGE, self._limiter.upper + _OUT_OF_RANGE
-        if joints.shape == low.shape and ((joints >= low) & (joints <= high)).all():
+        if joints.shape != low.shape or not ((joints >= low) & (joints <= high)).all():
+            return
+        # A tracking fault holds the measured pose, so a glitch must never become that pose.
+        if self.state != 'running' or np.abs(joints - self._measured)[self._arm].max() <= _MAX_LEAP:
             self._measured, self._measured_at = joints, at
 
     def acquire(self, now: float) -> tuple[bool, str]:
@@ -121,7 +125,7 @@ class Gate:
         return self.state == 'running' and epoch == self.epoch
 
     def _stale_joints(self, now: float) -> str:
-        if now - self._measured_at > JOINT_STATES.max_age:
+        if abs(now - self._measured_at) > JOINT_STATES.max_age:
             return 'Valid joint states have stopped arriving. Check the arm drivers.'
         return ''
 

@@ -7,7 +7,7 @@ from hivla_ros.contract.events import TaskStatus, Verdict
 
 class Narrator:
     def __init__(self, say: Callable[[str], None]) -> None:
-        self._say = say
+        self.say = say
         self._status, self._answer = TaskStatus(), ''
 
     @property
@@ -25,13 +25,13 @@ class Narrator:
     def on_status(self, status: TaskStatus) -> None:
         before, self._status, self._answer = self._status, status, ''
         if status.id != before.id:
-            self._say(f'task     {status.task}')
+            self.say(f'task     {status.task}')
         if status.state == 'executing':
-            self._say(f'command  {status.commands[-1]}')
+            self.say(f'command  {status.commands[-1]}')
         elif status.outcome:
-            self._say(f'{status.outcome:8} {status.reason}'.rstrip())
+            self.say(f'{status.outcome:8} {status.reason}'.rstrip())
 
     def on_verdict(self, verdict: Verdict) -> None:
         if self._status.state == 'executing' and verdict.answer != self._answer:
             self._answer = verdict.answer
-            self._say(f'verdict  {verdict.answer} (p = {verdict.probability:.2f})')
+            self.say(f'verdict  {verdict.answer} (p = {verdict.probability:.2f})')

@@ -2,10 +2,8 @@
 
 import functools
 import os
-import tempfile
 import time
 from collections import defaultdict
-from pathlib import Path
 from typing import Any
 
 from hivla_ros.contract import topics
@@ -16,7 +14,7 @@ from hivla_ros.evaluation.scoring import EpisodeResult
 from hivla_ros.evaluation.statistics import percentiles_ms
 from hivla_ros.nodes.client import Client
 from hivla_ros.nodes.messages import from_stamp
-from hivla_ros.nodes.session import check_inputs, running_graph, use_private_domain
+from hivla_ros.nodes.session import private_graph
 from hivla_ros.rig.description import load_rig
 from hivla_ros.sim.tasks import draw_task
 
@@ -57,9 +55,7 @@ class FrameAudit:
 
 
 def bench_loop(settings: Settings, seconds: float) -> dict[str, Any]:
-    check_inputs(settings)
-    use_private_domain()
-    with running_graph(settings, Path(tempfile.mkdtemp(prefix='hivla-'))) as (graph, client):
+    with private_graph(settings) as (graph, client):
         reports: list[TickReport] = []
         client.node.on_event(topics.TICKS, TickReport, reports.append)
         audit = FrameAudit(client, list(load_rig(settings.rig).cameras))
@@ -75,6 +71,11 @@ def bench_loop(settings: Settings, seconds: float) -> dict[str, Any]:
         real_time = all(os.sched_getscheduler(pid) == os.SCHED_FIFO for pid in pids)
     lateness = [value for report in reports for value in report.lateness]
     missed, frames = sum(report.missed for report in reports), audit.report(start, end)
+    pace = 1 - lag / (end - start)
+    punctual = (
+        bool(lateness) and not missed and (not real_time or percentiles_ms(lateness)['p99'] < 1)
+    )
+    kept_up = punctual and pace > 0.99 and frames['frames_sent'] > 0 and not frames['frames_lost']
     return {
         # This benchmark is held to deadlines; it has no baseline to race.
         'speedup': None,
@@ -87,6 +88,6 @@ def bench_loop(settings: Settings, seconds: float) -> dict[str, Any]:
         'ticks_missed': missed,
         'lateness_ms': percentiles_ms(lateness) if lateness else None,
         **frames,
-        'real_time_factor': round(1 - lag / (end - start), 4),
-        'passed': bool(lateness) and not missed and not frames['frames_lost'],
+        'real_time_factor': round(pace, 4),
+        'kept_up': kept_up,
     }

@@ -50,7 +50,7 @@ def bench_policy(settings: Settings) -> dict[str, Any]:
         'baseline_ms': percentiles_ms(torch_times[threads]),
         'calls': len(our_times),
         'max_error_rad': error,
-        'passed': error <= TOLERANCE,
+        'within_tolerance': error <= TOLERANCE,
     }
 
 

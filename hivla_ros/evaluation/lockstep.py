@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -116,7 +117,8 @@ class Lockstep:
             return
         try:
             probability = detector.probability(self._look(detector.cameras), str(subgoal.command))
-        except ModelError:
+        except ModelError as error:
+            logging.getLogger(__name__).warning('The detector cannot judge. %s', error)
             probability = 0.5
         verdict = Verdict.judge(subgoal, probability, self._settings.detector.threshold)
         self._send_later(self._delays.detector, verdict)

@@ -1,21 +1,17 @@
 """Runs a suite's episodes through the ROS graph, in real time."""
 
-import tempfile
 import time
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from hivla_ros.contract.settings import Settings
 from hivla_ros.evaluation.scoring import EpisodeResult, score
 from hivla_ros.nodes.client import Client
-from hivla_ros.nodes.session import check_inputs, running_graph, use_private_domain
+from hivla_ros.nodes.session import private_graph
 from hivla_ros.sim.tasks import Task
 
 
 def run_on_graph(settings: Settings, tasks: Iterable[tuple[int, Task]]) -> Iterator[EpisodeResult]:
-    check_inputs(settings)
-    use_private_domain()
-    with running_graph(settings, Path(tempfile.mkdtemp(prefix='hivla-'))) as (_, client):
+    with private_graph(settings) as (_, client):
         for seed, task in tasks:
             yield run_episode(client, seed, task)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import cross_entropy
 
 from hivla_ros.agent import smolvlm
 from hivla_ros.agent.adapter import AdapterConfig
@@ -115,23 +116,14 @@ def tune_detector(rig: Rig, out: Path, base: str, steps: int, seed: int) -> dict
         with torch.no_grad():
             heat = torch.cat([connector.eval().heat(row[0][None]) for row in for_language])
         answers, commands = torch.stack([row[2] for row in for_language]), list(PLACEMENTS)
-        # Halfway to balanced classes: `yes` is rare, yet a false one should stay the dearer error.
-        weights = (answers.flatten().bincount()[answers] ** -0.5).flatten()
         while True:
-            chosen = torch.multinomial(weights, 16, replacement=True)
-            picture, command = chosen // len(commands), chosen % len(commands)
+            chosen = torch.randint(len(heat), (24,))
             with torch.autocast('cpu', torch.bfloat16):
-                logits = checker.answer_logits(
-                    heat[picture], [commands[index] for index in command]
-                )
-            yield {
-                'answer': torch.nn.functional.cross_entropy(
-                    logits.float(), answers[picture, command]
-                )
-            }
+                logits = checker.answer_logits(heat[chosen], commands)
+            yield {'answer': cross_entropy(logits.float().permute(1, 2, 0), answers[chosen])}
 
     log.info('Teaching the connector where things are')
     losses = fit(connector.parameters(), grounding_losses(), steps, 3e-3, save, weight_decay=0.1)
     log.info('Teaching the language model to answer')
     tuned = [*lora.values(), *connector.embed.parameters()]
-    return losses | fit(tuned, answer_losses(), max(1, steps // 4), 1e-3, save)
+    return losses | fit(tuned, answer_losses(), max(1, steps // 6), 2e-3, save)

@@ -9,7 +9,7 @@ from hivla_ros.contract.errors import BadInputError
 from hivla_ros.data.episode import Episode
 from hivla_ros.learning.policy_training import PolicyTrainer
 from hivla_ros.learning.samples import Samples
-from hivla_ros.learning.saving import finish_policy, save_checkpoint
+from hivla_ros.learning.saving import export_graph, save_checkpoint
 from hivla_ros.policy.interface import Observation
 from hivla_ros.policy.manifest import View
 
@@ -35,10 +35,12 @@ def train_recorded_policy(
             samples.add(observation, episode.chunk(frame, length))
     commands = sorted(set(samples.commands))
     manifest = samples.manifest(source, first.joints, 'as_recorded', first.rate, commands)
-    trainer = PolicyTrainer(manifest, samples, functools.partial(save_checkpoint, out, manifest))
+    trainer = PolicyTrainer(
+        manifest, samples, functools.partial(save_checkpoint, out, manifest, samples)
+    )
     log.info('Training the whole network')
     trainer.train_whole(steps)
     log.info('Training the action head')
     losses = trainer.train_head(steps)
-    finish_policy(out, samples)
+    export_graph(out)
     return losses

@@ -44,6 +44,9 @@ class Samples:
     def columns(self) -> dict[str, Array]:
         return {name: np.stack(rows) for name, rows in self._columns.items()}
 
+    def states(self, rows: Array) -> Array:
+        return np.stack([self._columns['state'][row] for row in rows])
+
     def manifest(
         self,
         source: str,

@@ -11,31 +11,29 @@ import torch
 
 from hivla_ros.learning.samples import Samples
 from hivla_ros.policy.engines.torch_engine import TorchEngine, load_network
-from hivla_ros.policy.manifest import GRAPH, MANIFEST, SAMPLES, WEIGHTS, Manifest, read_manifest
+from hivla_ros.policy.manifest import GRAPH, MANIFEST, SAMPLES, WEIGHTS, Manifest
 from hivla_ros.policy.network import PolicyNetwork
 from hivla_ros.policy.preprocessing import Tokenizer
 
 PARITY_SAMPLES = 8
 
 
-def save_checkpoint(folder: Path, manifest: Manifest, network: PolicyNetwork) -> None:
+def save_checkpoint(
+    folder: Path, manifest: Manifest, samples: Samples, network: PolicyNetwork
+) -> None:
+    """All of a policy but its graph, which `hivla export` can add if training is cut short."""
     (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1) + '\n', encoding='utf-8')
     weights = {name: tensor.contiguous() for name, tensor in network.state_dict().items()}
     safetensors.torch.save_file(weights, folder / WEIGHTS)
-
-
-def finish_policy(folder: Path, samples: Samples) -> None:
-    """Add the graph and the parity samples to a checkpoint."""
     rows = np.linspace(0, len(samples) - 1, PARITY_SAMPLES).astype(int)
-    tokenize = Tokenizer(read_manifest(folder).vocabulary)
+    tokenize = Tokenizer(manifest.vocabulary)
     inputs = {
         'views': np.array(samples.views[rows]),
-        'state': samples.columns['state'][rows],
+        'state': samples.states(rows),
         'tokens': np.stack([tokenize(samples.commands[row]) for row in rows]),
     }
     chunk = TorchEngine(load_network(folder))(inputs)
     safetensors.numpy.save_file(inputs | {'chunk': chunk}, folder / SAMPLES)
-    export_graph(folder)
 
 
 def export_graph(folder: Path) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hivla_ros.learning.policy_training import PolicyTrainer
 from hivla_ros.learning.samples import Samples
-from hivla_ros.learning.saving import finish_policy, save_checkpoint
+from hivla_ros.learning.saving import export_graph, save_checkpoint
 from hivla_ros.learning.twin_samples import TwinCollector, policy_views
 from hivla_ros.policy.engines.torch_engine import TorchEngine
 from hivla_ros.policy.learned import LearnedPolicy
@@ -28,7 +28,9 @@ def train_twin_policy(
     log.info('Collecting demonstrations from the scripted expert')
     collector.collect(max(32, 6 * steps))
     manifest = samples.manifest(rig.name, rig.joints, 'servo_angle', expert.RATE, list(PLACEMENTS))
-    trainer = PolicyTrainer(manifest, samples, functools.partial(save_checkpoint, out, manifest))
+    trainer = PolicyTrainer(
+        manifest, samples, functools.partial(save_checkpoint, out, manifest, samples)
+    )
     log.info('Training the whole network')
     trainer.train_whole(steps)
     trainer.train_head(steps)
@@ -37,5 +39,5 @@ def train_twin_policy(
         log.info('Letting the policy drive, while the expert labels')
         collector.collect(math.ceil(1.5 * steps), learner)
         losses = trainer.train_head(math.ceil(share * steps))
-    finish_policy(out, samples)
+    export_graph(out)
     return losses

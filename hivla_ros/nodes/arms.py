@@ -38,7 +38,7 @@ class ArmsNode(StackNode):
         self.on_event(topics.FAULT, Fault, self._gate.report)
         self.offer('acquire', self._acquire)
         self.offer('release', self._gate.release)
-        self.offer('stop', self._gate.stop)
+        self.offer('stop', self._stop)
         self.offer('resume', self._gate.resume)
         self.create_timer(topics.TICK, self._watch)
         self.create_timer(topics.STATUS.period, self._report)
@@ -47,6 +47,11 @@ class ArmsNode(StackNode):
         if self.count_publishers(topics.SIM_JOINT_COMMAND.name) > 1:
             return False, 'Something else also commands these arms. Stop it first.'
         return self._gate.acquire(time.monotonic())
+
+    def _stop(self) -> None:
+        self._gate.stop()
+        # At once, or a quick `resume` could hide the stop from a task being planned.
+        self._report()
 
     def _on_target(self, message: JointState) -> None:
         now, epoch = time.monotonic(), message.header.frame_id

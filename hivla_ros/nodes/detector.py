@@ -1,5 +1,7 @@
 """Answers, a few times a second, whether the current command has been carried out."""
 
+import logging
+
 from hivla_ros.agent.loading import load_detector
 from hivla_ros.contract import topics
 from hivla_ros.contract.errors import HivlaError
@@ -7,6 +9,8 @@ from hivla_ros.contract.events import Verdict
 from hivla_ros.nodes.base import StackNode
 from hivla_ros.nodes.lease import Lease
 from hivla_ros.nodes.pictures import Pictures
+
+log = logging.getLogger(__name__)
 
 
 class DetectorNode(StackNode):
@@ -31,6 +35,6 @@ class DetectorNode(StackNode):
             self._judged = captured
             probability = self._detector.probability(images, str(subgoal.command))
         except HivlaError as error:
-            self.get_logger().warning(str(error), throttle_duration_sec=10.0)
+            log.warning('The detector cannot judge. %s', error)
             probability = 0.5
         self._publish(Verdict.judge(subgoal, probability, self.settings.detector.threshold))

@@ -4,12 +4,15 @@ import atexit
 import contextlib
 import os
 import random
+import shutil
 import signal
+import socket
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from hivla_ros.agent.loading import check_models
-from hivla_ros.contract.errors import HivlaError
+from hivla_ros.contract.errors import BadInputError, HivlaError
 from hivla_ros.contract.settings import Settings
 from hivla_ros.nodes import middleware
 from hivla_ros.nodes.client import Client
@@ -26,14 +29,22 @@ def check_inputs(settings: Settings) -> None:
     check_models(settings, rig)
 
 
-def use_private_domain() -> None:
-    """For graphs that nobody else should talk to. Above 101, DDS ports meet the kernel's own."""
+@contextlib.contextmanager
+def private_graph(settings: Settings) -> Iterator[tuple[Graph, Client]]:
+    """A graph in a ROS domain of its own. Its logs are kept only if something goes wrong."""
+    check_inputs(settings)
+    # Above 101, DDS ports meet those that the kernel hands out.
     os.environ['ROS_DOMAIN_ID'] = str(random.SystemRandom().randint(20, 101))
+    folder = Path(tempfile.mkdtemp(prefix='hivla-'))
+    with running_graph(settings, folder) as running:
+        yield running
+    shutil.rmtree(folder)
 
 
 @contextlib.contextmanager
 def running_graph(settings: Settings, folder: Path) -> Iterator[tuple[Graph, Client]]:
     with contextlib.ExitStack() as stack:
+        _claim_domain(stack.enter_context(socket.socket(socket.AF_UNIX)))
         middleware.configure()
         graph = Graph(settings, folder)
         stack.callback(_uninterrupted, graph.stop)
@@ -46,6 +57,19 @@ def running_graph(settings: Settings, folder: Path) -> Iterator[tuple[Graph, Cli
         yield graph, client
 
 
+def _claim_domain(claim: socket.socket) -> None:
+    """A second graph's nodes would feed the first one's gate, so none of them may even start."""
+    domain = os.environ.get('ROS_DOMAIN_ID') or '0'
+    if not domain.isdecimal() or int(domain) > 232:
+        raise BadInputError(f'ROS_DOMAIN_ID is {domain!r}. Set it to a number from 0 to 232.')
+    try:
+        claim.bind(f'\0hivla-{int(domain)}')  # An abstract name goes with its process.
+    except OSError:
+        raise BadInputError(
+            f'A graph already runs in ROS domain {domain}. Stop it, or change ROS_DOMAIN_ID.'
+        ) from None
+
+
 def hold(client: Client) -> None:
     """Stop the gate, if it is still there to hear."""
     client.health = lambda: None
@@ -55,9 +79,8 @@ def hold(client: Client) -> None:
 
 def _uninterrupted(action: Callable[[], None]) -> None:
     """A second Ctrl-C must not cut the clean-up short."""
-    handlers = {
-        number: signal.signal(number, signal.SIG_IGN) for number in (signal.SIGINT, signal.SIGTERM)
-    }
+    endings = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in endings}
     try:
         action()
     finally:

@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from hivla_ros.sim.wordings import COLOURS, Speaker, Split, grammar, in_split
+from hivla_ros.sim.wordings import COLOURS, Speaker, Split, grammar, in_split, indirect_names
 
 Suite = Literal['short', 'long', 'reasoning', 'impossible']
 
@@ -130,8 +130,8 @@ class TaskWriter:
         else:
             colours[variable] = rng.choice([
                 colour
-                for colour, things in words['things'].items()
-                if colour not in COLOURS and in_split(things, self._split)
+                for colour in words['things']
+                if colour not in COLOURS and indirect_names('things', colour, self._split)
             ])  # fmt: skip
             names[slot] = self._speaker.name(kind, colours[variable], indirect=True)
         task = self._task('lacking', entry['plan'], entry['say'][0], colours, names)

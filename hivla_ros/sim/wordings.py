@@ -29,6 +29,26 @@ def in_split(entries: Sequence[str], split: Split) -> list[str]:
     return [entry for position, entry in enumerate(entries) if split_of(position) == split]
 
 
+@functools.cache
+def indirect_names(kind: str, colour: str, split: Split) -> list[str]:
+    """`things` or `shades` of a colour. Held-out ones share no word with those of another split."""
+    lists = grammar()
+
+    def words(name: str) -> set[str]:
+        return set(re.findall(r'\w+', name.lower())) - {'a', 'an', 'the', 'of', 's'}
+
+    both = [lists['things'][colour], lists['shades'].get(colour, [])]
+    taken = {
+        word
+        for names in both
+        for position, name in enumerate(names)
+        if split_of(position) != split
+        for word in words(name)
+    }
+    names = in_split(lists[kind][colour], split)
+    return [name for name in names if split == 'trained' or not words(name) & taken]
+
+
 class Speaker:
     """Words tasks at random, with the phrasings and names of one split."""
 
@@ -50,9 +70,11 @@ class Speaker:
             return rng.choice(words['eliminations']).format(
                 noun=noun, first=first, second=second, initial=colour[0].upper()
             )
-        if way < (0.26 if self._split == 'trained' else 0.12):
-            return f'the {self.pick(words["shades"][colour])} {noun}'
-        thing = self.pick(words['things'][colour])
+        if way < (0.26 if self._split == 'trained' else 0.12) and (
+            shades := indirect_names('shades', colour, self._split)
+        ):
+            return f'the {rng.choice(shades)} {noun}'
+        thing = rng.choice(indirect_names('things', colour, self._split))
         bare = re.sub(r'^(an?|the) ', '', thing)
         return rng.choice(words['similes']).format(noun=noun, thing=thing, bare_thing=bare)
 

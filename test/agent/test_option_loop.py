@@ -115,6 +115,13 @@ def test_a_fault_or_stop_ends_the_task(host, state, outcome):
     assert host.loop.status.outcome == outcome and host.all(Subgoal)[-1].command is None
 
 
+def test_losing_the_gate_ends_the_task_but_a_status_from_before_the_grant_does_not(host):
+    host.decide(GO)
+    for host.now, outcome in [(0.05, None), (0.6, 'stopped')]:
+        host.send(GateStatus(state='holding', reason='', epoch='other', latched=False))
+        assert host.loop.status.outcome == outcome
+
+
 def test_a_silent_gate_ends_the_task(host):
     host.decide(GO)
     host.wait(1.2, gate_alive=False)

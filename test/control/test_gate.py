@@ -94,6 +94,14 @@ def test_impossible_readings_count_as_no_readings(reading):
     assert 'joint states' in bench.gate.status().reason
 
 
+def test_a_glitch_in_a_reading_never_becomes_a_command():
+    bench = Bench()
+    for step in range(1, 9):
+        bench.gate.measure(moved(WAIST, 2.5), step * TICK)
+        assert bench.gate.watch(step * TICK) is None
+    assert 'joint states' in bench.gate.status().reason
+
+
 def test_a_blocked_arm_is_relieved_and_a_stalled_gripper_keeps_its_grip():
     bench, relief = Bench(), None
     target = moved(GRIPPER, -1.0, moved(WAIST, 0.6))

@@ -4,10 +4,13 @@ import contextlib
 import signal
 
 import numpy as np
+import pytest
 from chat_stand_in import ChatStandIn
 
 from hivla_ros.contract import topics
+from hivla_ros.contract.errors import BadInputError, HivlaError
 from hivla_ros.contract.settings import make_settings
+from hivla_ros.nodes.client import Client
 from hivla_ros.nodes.session import running_graph
 
 COMMAND = 'put the red cube in the blue cup'
@@ -37,8 +40,8 @@ class Live:
 
 
 @contextlib.contextmanager
-def live_graph(folder, plan=COMMAND, policy='expert'):
-    with ChatStandIn(plan) as planner, ChatStandIn('no') as detector:
+def live_graph(folder, plan=COMMAND, verdict='no', policy='expert'):
+    with ChatStandIn(plan) as planner, ChatStandIn(verdict) as detector:
         settings = {
             'policy': policy,
             'planner.server': planner.url,
@@ -90,12 +93,24 @@ def test_an_unparseable_reply_moves_nothing(tmp_path):
 
 
 def test_a_second_run_is_refused_and_leaves_the_first_alone(tmp_path, hivla):
-    with live_graph(tmp_path) as live, ChatStandIn('no') as server:
-        remote = [f'--set={role}.server={server.url}' for role in ('planner', 'detector')]
-        status, result, _ = hivla('run', 'a task', '--policy', 'expert', *remote)
+    with live_graph(tmp_path) as live:
+        live.start_moving()
+        status, result, _ = hivla('run', 'a task')
         assert status == 2 and 'already' in result['error']
         live.client.pause(0.5)
-        assert live.client.task_status.id == 0 and not live.client.gate.latched
+        assert live.client.task_status.id == 1 and not live.client.gate.latched
+
+
+def test_the_gate_will_not_start_beside_another_publisher_to_the_motors(tmp_path):
+    with contextlib.closing(Client()) as stranger:
+        stranger.node.publisher(topics.SIM_JOINT_COMMAND)
+        with pytest.raises(BadInputError, match='already commands'), live_graph(tmp_path):
+            pass
+
+
+def test_a_detector_that_cannot_answer_is_found_before_any_task(tmp_path):
+    with pytest.raises(HivlaError, match='Hmm'), live_graph(tmp_path, verdict='Hmm'):
+        pass
 
 
 def test_the_agent_hears_no_simulator_state(tmp_path):

@@ -1,3 +1,4 @@
+import itertools
 import random
 import re
 
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 
 from hivla_ros.learning.planner_tuning import training_task
 from hivla_ros.sim.tasks import TaskWriter, draw_task
-from hivla_ros.sim.wordings import grammar, in_split
+from hivla_ros.sim.wordings import COLOURS, indirect_names
 
 splits = st.sampled_from(['trained', 'validation', 'unseen'])
 
@@ -26,11 +27,12 @@ def test_a_task_is_repeatable_fully_worded_and_of_its_suites_size(suite, sizes, 
 def test_training_meets_no_unseen_name_phrasing_or_rule():
     rng = random.Random(0)
     writer = TaskWriter(rng, 'trained')
-    texts = '\n'.join(training_task(writer, rng).text.lower() for _ in range(16000))
+    tasks = [training_task(writer, rng) for _ in range(16000)]
+    texts = '\n'.join(task.text.lower() for task in tasks if task.possible)
     texts = texts.replace('color', 'colour')
-    names = [name for things in grammar()['things'].values() for name in in_split(things, 'unseen')]
-    for name in names:
-        assert not re.search(f'(colour of|colour as|like) {re.escape(name.lower())}\\b', texts)
+    for colour, kind in itertools.product(COLOURS, ['things', 'shades']):
+        for name in indirect_names(kind, colour, 'unseen'):
+            assert not re.search(f'\\b{re.escape(name.lower())}\\b', texts), name
     for marker in [
         'deposit',
         'is where I want',

@@ -26,6 +26,8 @@ def load_policy(folder: Path, engine: EngineName = 'auto', threads: int = 1) -> 
         error = parity_error(run, folder, (manifest.chunk_length, len(manifest.joints)))
     except HivlaError:
         raise
+    except PermissionError as denied:
+        raise BadInputError(f'{denied}. Check its permissions.') from None
     except ImportError as missing:
         raise BadInputError(
             f'The {name} engine needs {missing.name}. Install it, or choose another engine.'

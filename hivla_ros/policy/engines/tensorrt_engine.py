@@ -7,6 +7,7 @@ import importlib.util
 import logging
 import os
 import platform
+import re
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from hivla_ros.policy.learned import Engine
 from hivla_ros.policy.manifest import GRAPH
 
 log = logging.getLogger(__name__)
+_RTX_CAPABILITIES = r' sm(86|89|12\d) '
 
 
 def installed_flavour() -> str | None:
@@ -29,7 +31,10 @@ def why_unavailable() -> str | None:
         from hivla_ros.policy.engines.cuda import gpu_name
     except ImportError:
         return 'cuda-bindings is not installed'
-    return None if gpu_name() else 'there is no NVIDIA GPU'
+    gpu = gpu_name()
+    if gpu and installed_flavour() == 'tensorrt_rtx' and not re.search(_RTX_CAPABILITIES, gpu):
+        return f'TensorRT-RTX does not support the {gpu}'
+    return None if gpu else 'there is no NVIDIA GPU'
 
 
 @functools.cache
@@ -43,7 +48,10 @@ def build(graph: Path) -> bytes:
     """A serialised engine. TensorRT-RTX needs no GPU for this."""
     trt, logger = library()
     builder = trt.Builder(logger)
-    network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
+    # Strong typing is incomplete before 10.12, as on Jetson. A 32-bit graph needs none there.
+    version = tuple(map(int, trt.__version__.split('.')[:2]))
+    strong = 1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED)
+    network = builder.create_network(0 if (10, 0) <= version < (10, 12) else strong)
     parser = trt.OnnxParser(network, logger)
     if not parser.parse_from_file(str(graph)):
         causes = '; '.join(parser.get_error(index).desc() for index in range(parser.num_errors))
@@ -90,6 +98,8 @@ class _Context:
         self.runtime = trt.Runtime(logger)
         self.engine = cached_engine(graph, gpu, self.runtime)
         self.execution = self.engine.create_execution_context()
+        if self.execution is None:
+            raise HivlaError('TensorRT could not start its engine. Check the free GPU memory.')
 
     def enqueue(self, stream: int) -> None:
         if not self.execution.execute_async_v3(stream_handle=stream):
@@ -110,6 +120,7 @@ def open_engine(folder: Path, threads: int) -> Engine:
             trt.nptype(engine.get_tensor_dtype(name)),
         )
         buffers[name] = cuda.Buffer(shape, dtype)
-        context.execution.set_tensor_address(name, buffers[name].device)
+        if not context.execution.set_tensor_address(name, buffers[name].device):
+            raise HivlaError(f'TensorRT refused the buffer for {name}. Its own message is above.')
     output = buffers.pop('chunk')
     return cuda.GraphRunner(buffers, output, context.enqueue)
