@@ -56,7 +56,9 @@ def load_planner(settings: Settings, rig: Rig, commands: Sequence[str]) -> Plann
     from hivla_ros.agent.step_writer import StepWriter
 
     writer = StepWriter(*smolvlm.load_tuned(*find_adapter('planner', settings.planner)), commands)
-    return LocalPlanner(writer.write, _load_checker(settings), commands[0])
+    return LocalPlanner(
+        writer.write, _load_checker(settings), settings.detector.threshold, commands[0]
+    )
 
 
 def _load_checker(settings: Settings) -> 'StepChecker':

@@ -9,14 +9,16 @@ from hivla_ros.agent.step_writer import Draft
 from hivla_ros.contract.arrays import Images
 
 MIN_CONFIDENCE = 0.3
-_SURE = 0.9
+_PLAINLY = 0.99
 
 
 class LocalPlanner:
-    def __init__(self, write: Callable[[str], Draft], checker: StepChecker, example: str) -> None:
+    def __init__(
+        self, write: Callable[[str], Draft], checker: StepChecker, threshold: float, example: str
+    ) -> None:
         self.cameras = checker.cameras
         self._write = functools.lru_cache(maxsize=1)(write)
-        self._checker, self._example = checker, example
+        self._checker, self._threshold, self._example = checker, threshold, example
 
     def decide(self, images: Images, task: str, history: Sequence[Step]) -> Decision:
         draft = self._write(task)
@@ -31,9 +33,9 @@ class LocalPlanner:
             draft.steps, self._checker.check(images, draft.steps), strict=True
         ):
             # An arm may hide a finished step, so only a clear look undoes a verdict.
-            if seen.yes >= _SURE or (command in confirmed and seen.no < 0.99):
+            if seen.yes >= self._threshold or (command in confirmed and seen.no < _PLAINLY):
                 continue
-            if seen.cannot >= _SURE:
+            if seen.cannot >= self._threshold:
                 return Decision('cannot', f'What "{command}" needs is missing or out of reach.')
             waiting.append(command)
         return Decision('command', waiting[0]) if waiting else Decision('done')

@@ -70,7 +70,7 @@ class PlannerSettings(VlmSettings):
 class DetectorSettings(VlmSettings):
     rate: float = Field(2.5, gt=0, le=10, description='Checks each second while a command runs.')
     threshold: float = Field(
-        0.9, gt=0.5, lt=1, description='Lowest probability that counts as yes.'
+        0.8, gt=0.5, lt=1, description='Lowest probability that counts as yes.'
     )
     confirmations: int = Field(2, ge=1, le=10, description='Yeses in a row that end a command.')
 

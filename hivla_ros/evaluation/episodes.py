@@ -56,7 +56,7 @@ def run_lockstep(
         episode = Lockstep(twin, cameras, agent, settings, delays)
         status = episode.run(task.text, knocker if conditions.disturbance == 'knock' else None)
         result = score(seed, task, status, twin.placed(), twin.time)
-        yield replace(result, knocked=knocker.has_knocked)
+        yield replace(result, knocked=knocker.has_knocked, roughness=episode.roughness)
 
 
 def _policy(settings: Settings, twin: Twin, conditions: Conditions) -> Policy:

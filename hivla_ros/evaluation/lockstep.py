@@ -10,7 +10,7 @@ import numpy as np
 
 from hivla_ros.agent import option_loop as loop
 from hivla_ros.agent.interface import Detector, ModelError, Planner
-from hivla_ros.contract.arrays import Images
+from hivla_ros.contract.arrays import Array, Images
 from hivla_ros.contract.events import Fault, Subgoal, TaskStatus, Verdict
 from hivla_ros.contract.settings import Settings
 from hivla_ros.contract.topics import STATUS, TICK
@@ -18,6 +18,7 @@ from hivla_ros.control.blending import Chunk
 from hivla_ros.control.controller import Controller
 from hivla_ros.control.gate import Gate
 from hivla_ros.policy.interface import Observation, Policy
+from hivla_ros.rig.description import is_gripper
 from hivla_ros.sim.cameras import TwinCameras
 from hivla_ros.sim.twin import Twin
 
@@ -55,6 +56,7 @@ class Lockstep:
         self._agenda: list[tuple[float, int, Callable[[], None]]] = []
         self._order = itertools.count()
         self._now = twin.time
+        self._sent: list[Array] = []
 
     def run(self, task: str, each_tick: Callable[[], None] | None = None) -> TaskStatus:
         self._every(STATUS.period, lambda: self._send(self._gate.status()))
@@ -72,6 +74,15 @@ class Lockstep:
             self._twin.step(self._now)
         return self._loop.status
 
+    @property
+    def roughness(self) -> float | None:
+        """Root-mean-square acceleration of the arm joints' commands, in rad/s²."""
+        if len(self._sent) < 3:
+            return None
+        arm = [not is_gripper(name) for name in self._twin.rig.joints]
+        acceleration = np.diff(np.array(self._sent)[:, arm], 2, axis=0) / TICK**2
+        return round(float(np.sqrt(np.mean(acceleration**2))), 2)
+
     def _tick(self) -> None:
         self._send(loop.Tick())
         output, command = self._controller.tick(self._now), None
@@ -82,6 +93,7 @@ class Lockstep:
         for sent in (command, self._gate.watch(self._now)):
             if sent is not None:
                 self._twin.command(sent)
+                self._sent.append(sent)
 
     def _send(self, event: loop.Event) -> None:
         for effect in self._loop.step(event, self._now):

@@ -25,6 +25,7 @@ class EpisodeResult:
     placed: dict[str, str]
     seconds: float
     knocked: bool = False
+    roughness: float | None = None
 
 
 def score(
@@ -42,6 +43,7 @@ def score(
 def summarise(results: Sequence[EpisodeResult]) -> dict[str, Any]:
     successes = sum(result.success for result in results)
     kinds = Counter(result.kind for result in results)
+    roughness = [result.roughness for result in results if result.roughness is not None]
     return {
         'episodes': len(results),
         'successes': successes,
@@ -56,5 +58,6 @@ def summarise(results: Sequence[EpisodeResult]) -> dict[str, Any]:
         },
         'knocked': sum(result.knocked for result in results),
         'mean_seconds': round(float(np.mean([result.seconds for result in results])), 2),
+        'mean_roughness': round(float(np.mean(roughness)), 2) if roughness else None,
         'failures': [asdict(result) for result in results if not result.success],
     }

@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import re
 from pathlib import Path
 
 SHARED_MEMORY = Path('/dev/shm')
@@ -25,17 +26,19 @@ def configure() -> None:
 def remove_abandoned() -> None:
     """Remove the shared-memory files that have appeared since we started and are not in use."""
     for path in set(SHARED_MEMORY.glob('*')) - _THERE_BEFORE:
-        with contextlib.suppress(OSError):
-            if path.match('lttng-ust-wait-*'):  # ROS's tracing makes these as rclpy is imported.
+        fast_dds = re.fullmatch(r'(?:sem\.)?(fast(?:dds|rtps)_\w+?)(?:_mutex|_el|_sl)?', path.name)
+        # ROS's tracing makes the second kind as rclpy is imported.
+        if (fast_dds and not _in_use(fast_dds[1])) or path.match('lttng-ust-wait-*'):
+            with contextlib.suppress(OSError):
                 path.unlink()
-            elif path.match('fast*_[es]l'):
-                _remove_if_unlocked(path)
 
 
-def _remove_if_unlocked(lock: Path) -> None:
-    """Fast DDS holds a lock on `NAME_el` or `NAME_sl` for as long as a process uses NAME."""
-    with lock.open('rb') as file:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        name = lock.name[:-3]
-        for leftover in (name, f'sem.{name}_mutex', lock.name):
-            (SHARED_MEMORY / leftover).unlink(missing_ok=True)
+def _in_use(name: str) -> bool:
+    """Fast DDS holds a lock on `NAME_el` or `NAME_sl` for as long as a process owns NAME."""
+    try:
+        for lock in SHARED_MEMORY.glob(f'{name}_[es]l'):
+            with lock.open('rb') as file:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return True
+    return False

@@ -30,6 +30,9 @@ class PlannerNode(StackNode):
         self._thought: Future[loop.PlannerReply] | None = None
         self._acquire = self.create_client(Trigger, 'acquire')
         self._release = self.create_client(Trigger, 'release')
+        # A request made before discovery has finished is lost.
+        self._acquire.wait_for_service()
+        self._release.wait_for_service()
         self._publish_subgoal = self.event_publisher(topics.SUBGOAL)
         self._publish_status = self.event_publisher(topics.TASK_STATUS)
         self.on_event(topics.VERDICT, Verdict, self._send)

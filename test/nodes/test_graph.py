@@ -27,10 +27,12 @@ class Live:
     def start_moving(self):
         self.sent.clear()
         task = self.client.submit('a task')
-        self.client.wait_until(
-            lambda: self.sent and np.ptp(self.sent, axis=0).max() > 0.1, 'motion', 30
-        )
+        self.client.wait_until(lambda: self.has_moved() or self.client.task_status.outcome)
+        assert self.has_moved(), self.client.task_status
         return task
+
+    def has_moved(self):
+        return self.sent and np.ptp(self.sent, axis=0).max() > 0.1
 
     def holds(self):
         self.client.pause(0.3)
