@@ -1,5 +1,7 @@
 """The small policy: the command picks out points in each picture, and the points give a chunk."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -13,7 +15,7 @@ _CHANNELS = 32
 _CONTEXT = 12
 
 
-def _convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
+def _convolution(inputs: int, outputs: int, kernel: Any, stride: Any = 1) -> nn.Sequential:
     padding = 0 if kernel == stride else kernel // 2
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False),
@@ -45,7 +47,8 @@ class Perception(nn.Module):
         super().__init__()
         self.cameras = len(manifest.cameras)
         self.command = CommandEncoder(len(manifest.vocabulary))
-        self.fine = _convolution(3, _CHANNELS, STRIDE, STRIDE)
+        # Square patches, with each run of pixels read as channels: three would starve SIMD units.
+        self.fine = _convolution(3 * STRIDE, _CHANNELS, (STRIDE, 1), (STRIDE, 1))
         self.coarse = nn.Sequential(
             *(_convolution(_CHANNELS, _CHANNELS, *shape) for shape in [(2, 2), (3, 1), (3, 1)])
         )
@@ -57,14 +60,17 @@ class Perception(nn.Module):
         y, x = torch.meshgrid(
             torch.linspace(-1, 1, rows), torch.linspace(-1, 1, columns), indexing='ij'
         )
-        grid = torch.stack([x, y, torch.ones_like(x)], -1).flatten(0, 1)
+        grid = torch.stack([x, y, torch.ones_like(x)]).flatten(1)
         self.register_buffer('grid', grid, persistent=False)
         self.features = self.cameras * KEYPOINTS * (3 + _CONTEXT) + TEXT_WIDTH
 
     def forward(self, views: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """Features, and per camera and keypoint a logit for each cell and one for "not seen"."""
         batch = views.shape[0]
-        fine = self.fine((views.float() / 128 - 1).flatten(0, 1).permute(0, 3, 1, 2))
+        runs = (views.float() / 128 - 1).reshape(
+            batch * self.cameras, views.shape[2], -1, 3 * STRIDE
+        )
+        fine = self.fine(runs.permute(0, 3, 1, 2))
         coarse = nn.functional.interpolate(self.coarse(fine), scale_factor=2)
         cells = (
             self.merge(fine + coarse)
@@ -74,11 +80,12 @@ class Perception(nn.Module):
         with torch.autocast(views.device.type, enabled=False):
             cells, text = cells.float(), self.command(tokens)
             queries = self.queries(text).view(batch, self.cameras, KEYPOINTS, _CHANNELS)
-            heat = queries @ cells.transpose(2, 3) * 0.5
+            heat = (queries * 0.5) @ cells.transpose(2, 3)
             logits = torch.cat([heat, self.absence.expand(batch, -1, -1, -1)], -1)
             weights = logits.softmax(-1)[..., :-1]
-            points, context = weights @ self.grid * 3, self.context(weights @ cells)
-            return torch.cat([points.flatten(1), context.flatten(1), text], 1), logits
+            points = (self.grid @ weights.flatten(0, 2).T).T.reshape(batch, -1) * 3
+            context = self.context(weights @ cells)
+            return torch.cat([points, context.flatten(1), text], 1), logits
 
 
 class ActionHead(nn.Module):

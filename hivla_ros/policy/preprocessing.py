@@ -29,7 +29,12 @@ def stack_views(images: Images, cameras: Mapping[str, View], size: tuple[int, in
     """(cameras, height, width, 3) uint8."""
     views = np.empty((len(cameras), size[1], size[0], 3), np.uint8)
     for out, (camera, view) in zip(views, cameras.items(), strict=True):
-        cv2.resize(cropped(images, camera, view), size, out, interpolation=cv2.INTER_LINEAR)
+        image = cropped(images, camera, view)
+        factor, remainder = divmod(len(image), size[1])
+        if factor % 2 and not remainder:
+            image = image[factor // 2 :: factor]  # Bilinear sampling falls exactly on these rows.
+        # Gathering first reads a frame that is not in the cache twice as fast as OpenCV does.
+        cv2.resize(np.ascontiguousarray(image), size, out, interpolation=cv2.INTER_LINEAR)
     return views
 
 

@@ -11,7 +11,7 @@ from safetensors.numpy import load_file
 from hivla_ros.contract.errors import BadInputError, HivlaError
 from hivla_ros.contract.settings import EngineName
 from hivla_ros.policy.learned import Engine, LearnedPolicy
-from hivla_ros.policy.manifest import SAMPLES, read_manifest
+from hivla_ros.policy.manifest import SAMPLES, Manifest, read_manifest
 
 log = logging.getLogger(__name__)
 TOLERANCE = 0.005
@@ -23,7 +23,7 @@ def load_policy(folder: Path, engine: EngineName = 'auto', threads: int = 1) -> 
     name, reason = choose_engine() if engine == 'auto' else (engine, 'as set')
     try:
         run = importlib.import_module(f'{__name__}.{name}_engine').open_engine(folder, threads)
-        error = parity_error(run, folder, (manifest.chunk_length, len(manifest.joints)))
+        error = parity_error(run, folder, manifest)
     except HivlaError:
         raise
     except PermissionError as denied:
@@ -59,13 +59,14 @@ def choose_engine() -> tuple[str, str]:
     return 'onnxruntime', f'{obstacle}, and OpenVINO is not installed'
 
 
-def parity_error(engine: Engine, folder: Path, shape: tuple[int, int]) -> float:
+def parity_error(engine: Engine, folder: Path, manifest: Manifest) -> float:
     """The largest difference from the folder's reference chunks; NaN if any output is NaN."""
     inputs = load_file(folder / SAMPLES)
     expected = inputs.pop('chunk')
-    if expected.shape[1:] != shape:
-        raise ValueError(
-            f'its chunks have shape {expected.shape[1:]}, but its manifest says {shape}'
-        )
+    stored = *inputs['views'].shape[1:4], *expected.shape[1:]
+    width, height = manifest.image_size
+    declared = len(manifest.cameras), height, width, manifest.chunk_length, len(manifest.joints)
+    if stored != declared:
+        raise ValueError(f'its samples have the sizes {stored}, but its manifest says {declared}')
     found = [engine({name: x[[row]] for name, x in inputs.items()}) for row in range(len(expected))]
     return float(np.abs(np.concatenate(found) - expected).max())

@@ -1,8 +1,10 @@
 """OpenVINO on the CPU."""
 
+import functools
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from hivla_ros.contract.arrays import Array
 from hivla_ros.policy.manifest import GRAPH
@@ -10,29 +12,68 @@ from hivla_ros.policy.manifest import GRAPH
 # Importing OpenVINO reports to Intel, unless its telemetry package cannot be imported.
 sys.modules['openvino_telemetry'] = None  # type: ignore[assignment]
 import openvino  # noqa: E402
+from openvino import opset13  # noqa: E402
 
 
-class OpenVinoEngine:
-    def __init__(self, graph: Path, threads: int) -> None:
+class _Request:
+    """A compiled graph, with NumPy views of its own input and output memory."""
+
+    def __init__(self, model: Any, threads: int) -> None:
         options = {
             # Left alone it picks bfloat16, which strays too far where the policy decides to grasp.
             'INFERENCE_PRECISION_HINT': 'f32',
             'INFERENCE_NUM_THREADS': threads,
             'ENABLE_CPU_PINNING': False,
-            # With one thread, the attention-fusing pass of 2026.5 crashes on this graph.
+            # With one thread, the snippets passes of 2026.5 crash on this graph.
             'SNIPPETS_MODE': 'DISABLE',
         }
-        compiled = openvino.Core().compile_model(graph, 'CPU', options)
-        request = compiled.create_infer_request()
-        self._inputs = {port.any_name: request.get_tensor(port).data for port in compiled.inputs}
-        self._output = request.get_output_tensor().data
-        self._request = request
+        request = openvino.Core().compile_model(model, 'CPU', options).create_infer_request()
+        self.inputs = [tensor.data for tensor in request.input_tensors]
+        self.outputs = [tensor.data for tensor in request.output_tensors]
+        self.run = functools.partial(request.infer, share_outputs=True)
+
+
+def _split_off_command(model: Any) -> tuple[Any, Any]:
+    """The part that depends on the command alone, and the rest, which takes its results."""
+    views, state, tokens = (model.input(name).get_node() for name in ('views', 'state', 'tokens'))
+    observed, worded, seam = {views, state}, {tokens}, []
+    for node in model.get_ordered_ops():
+        sources = node.input_values()
+        if any(source.get_node() in observed for source in sources):
+            observed.add(node)
+            seam += [
+                port for port in node.inputs() if port.get_source_output().get_node() in worded
+            ]
+        elif any(source.get_node() in worded for source in sources):
+            worded.add(node)
+    encodings = [port.get_source_output() for port in seam]
+    stand_ins = [opset13.parameter(value.shape, value.element_type) for value in encodings]
+    for port, stand_in in zip(seam, stand_ins, strict=True):
+        port.replace_source_output(stand_in.output(0))
+    return (
+        openvino.Model(encodings, [tokens]),
+        openvino.Model(model.get_results(), [views, state, *stand_ins]),
+    )
+
+
+class OpenVinoEngine:
+    """Encodes the command only when it changes."""
+
+    def __init__(self, graph: Path, threads: int) -> None:
+        parts = _split_off_command(openvino.Core().read_model(graph))
+        self._command, self._rest = (_Request(part, threads) for part in parts)
+        self._encoded = b''
 
     def __call__(self, inputs: Mapping[str, Array]) -> Array:
-        for name, buffer in self._inputs.items():
-            buffer[...] = inputs[name]
-        self._request.infer(share_outputs=True)
-        return self._output.copy()
+        views, state, *encodings = self._rest.inputs
+        if (tokens := inputs['tokens'].tobytes()) != self._encoded:
+            self._command.inputs[0][...], self._encoded = inputs['tokens'], tokens
+            self._command.run()
+            for buffer, encoding in zip(encodings, self._command.outputs, strict=True):
+                buffer[...] = encoding
+        views[...], state[...] = inputs['views'], inputs['state']
+        self._rest.run()
+        return self._rest.outputs[0].copy()
 
 
 def open_engine(folder: Path, threads: int) -> OpenVinoEngine:
