@@ -34,7 +34,10 @@ class ControllerSettings(_Section):
     inference_rate: float = Field(10.0, ge=2, le=50, description='Chunks asked for each second.')
     ensembling: bool = Field(True, description='Average overlapping chunks; else play the newest.')
     ensemble_decay: float = Field(
-        0.01, ge=-2, le=2, description="ACT's m: the i-th oldest chunk weighs exp(-m i)."
+        -0.2,
+        ge=-2,
+        le=2,
+        description='m in the chunk weights exp(-m i). Below 0 favours new chunks; ACT uses 0.01.',
     )
 
 

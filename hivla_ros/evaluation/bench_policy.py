@@ -3,9 +3,11 @@
 import itertools
 import os
 import time
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
+import torch
 
 from hivla_ros.contract.settings import Settings
 from hivla_ros.evaluation.statistics import percentiles_ms
@@ -22,33 +24,32 @@ _FRAMES, _ROUNDS = 100, 10
 
 
 def bench_policy(settings: Settings) -> dict[str, Any]:
-    """The baseline is torch at its better thread count: the same as ours, or every core."""
+    """Each side runs on the set number of threads and on every core, and its better time counts."""
     options, folder = settings.controller, settings.policy_folder
-    ours = load_policy(folder, options.engine, options.threads)
-    reference = load_policy(folder, 'torch', options.threads)
-    observations = _observations(ours, settings)
-    import torch
-
     counts = sorted({options.threads, len(os.sched_getaffinity(0))})
-    our_times: list[float] = []
-    torch_times: dict[int, list[float]] = {count: [] for count in counts}
-    # Taking turns spreads the machine's own drift over both.
-    for _ in range(_ROUNDS):
-        our_times += _times(ours, observations)
-        for count in counts:
-            torch.set_num_threads(count)
-            torch_times[count] += _times(reference, observations)
-    threads = min(counts, key=lambda count: np.median(torch_times[count]))
+    tuned = {count: load_policy(folder, options.engine, count) for count in counts}
+    ours, reference = tuned[options.threads], load_policy(folder, 'torch')
+    observations = _observations(ours, settings)
+    our_times: dict[int, list[float]] = defaultdict(list)
+    torch_times: dict[int, list[float]] = defaultdict(list)
+    # Taking turns spreads the machine's own drift over all of them.
+    for _, count in itertools.product(range(_ROUNDS), counts):
+        our_times[count] += _times(tuned[count], observations)
+        torch.set_num_threads(count)
+        torch_times[count] += _times(reference, observations)
+    our_best, torch_best = (
+        min(map(np.median, times.values())) for times in (our_times, torch_times)
+    )
     error = max(
         float(np.abs(ours.infer(seen) - reference.infer(seen)).max()) for seen in observations
     )
     return {
-        'speedup': round(float(np.median(torch_times[threads]) / np.median(our_times)), 2),
-        'baseline': f'torch eager, {threads} thread(s)',
-        'engine': f'{ours.engine_name}, {options.threads} thread(s)',
-        'ours_ms': percentiles_ms(our_times),
-        'baseline_ms': percentiles_ms(torch_times[threads]),
-        'calls': len(our_times),
+        'speedup': round(float(torch_best / our_best), 2),
+        'baseline': 'torch eager',
+        'engine': ours.engine_name,
+        'ours_ms': {f'threads={count}': percentiles_ms(our_times[count]) for count in counts},
+        'baseline_ms': {f'threads={count}': percentiles_ms(torch_times[count]) for count in counts},
+        'calls': _ROUNDS * _FRAMES,
         'max_error_rad': error,
         'within_tolerance': error <= TOLERANCE,
     }
@@ -73,6 +74,7 @@ def _observations(policy: LearnedPolicy, settings: Settings) -> list[Observation
 
 
 def _times(policy: LearnedPolicy, observations: list[Observation]) -> list[float]:
+    time.sleep(0.02)  # The other side's threads spin for a while after their last call.
     times = []
     for observation in observations:
         started = time.perf_counter()
