@@ -39,7 +39,9 @@ def read_file(path: Path) -> Any:
         raise BadInputError(f'Cannot read {path}: {error.strerror}. Check the path.') from None
     except (yaml.YAMLError, RecursionError) as error:
         reason = ' '.join(str(error).split())
-        raise BadInputError(f'{path} cannot be parsed ({reason}). Mend or restore it.') from None
+        raise BadInputError(
+            f'{path} cannot be parsed ({reason}). Mend it, with plain spaces only, or restore it.'
+        ) from None
 
 
 class _StrictLoader(yaml.SafeLoader):
@@ -72,6 +74,10 @@ def _explain(model: type[pydantic.BaseModel], problem: Any) -> str:
         )
         return f'unknown key {key!r}. {advice}'
     message = problem['msg'].removeprefix('Value error, ')
+    if problem['type'] == 'string_pattern_mismatch':
+        message = 'Use lower-case letters, digits and single underscores'
+    if problem['input'] is None:
+        return f'{key or "the file"} is empty. Fill it in, or leave it out.'
     if isinstance(problem['input'], dict | list):
         return f'{key}: {message}.' if key else f'{message}.'
     return f'{key or "the content"} is {problem["input"]!r:.60}. {message}.'

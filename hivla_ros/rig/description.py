@@ -59,7 +59,7 @@ class Camera(Record):
 
 class Rig(Record):
     version: Literal[1]
-    name: Name
+    name: str = Field(min_length=1, max_length=100)
     arms: dict[Name, Arm] = Field(min_length=1, max_length=8)
     cameras: dict[Name, Camera] = Field(min_length=1, max_length=16)
 
