@@ -5,9 +5,18 @@ import math
 from hivla_ros.contract.events import TickReport
 from hivla_ros.contract.topics import TICK
 
+LEAD = 0.003
+"""Targets are sent this long before their tick, so that their way to the gate adds no jitter."""
+
 
 def next_tick(now: float) -> float:
     return (math.floor(now / TICK) + 1) * TICK
+
+
+def due_at(arrival: float) -> float:
+    """A target that comes just ahead of a tick waits for it. Any other goes out at once."""
+    tick = next_tick(arrival)
+    return tick if tick - arrival <= LEAD else arrival
 
 
 class TickMeter:

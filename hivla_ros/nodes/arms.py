@@ -9,7 +9,7 @@ from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.events import Fault
 from hivla_ros.control.controller import Target
 from hivla_ros.control.gate import Gate
-from hivla_ros.control.timing import TickMeter
+from hivla_ros.control.timing import TickMeter, due_at
 from hivla_ros.nodes.base import StackNode
 from hivla_ros.nodes.messages import by_name, from_stamp, joint_message
 
@@ -54,12 +54,13 @@ class ArmsNode(StackNode):
         self._report()
 
     def _on_target(self, message: JointState) -> None:
-        now, epoch = time.monotonic(), message.header.frame_id
+        now, epoch = due_at(time.monotonic()), message.header.frame_id
         has_positions = message.name or message.position
         positions = by_name(message.name, message.position, self._names) if has_positions else None
         command = self._gate.submit(Target(epoch, from_stamp(message.header.stamp), positions), now)
         if command is not None:
             sent = joint_message(self._names, command, now, epoch)
+            time.sleep(max(0.0, now - time.monotonic()))
             self._motors.publish(sent)
             self._commanded_at = time.monotonic()
             self._meter.record(epoch, self._commanded_at)

@@ -8,12 +8,9 @@ from trajectory_msgs.msg import JointTrajectory
 from hivla_ros.contract import topics
 from hivla_ros.contract.events import Fault, Subgoal
 from hivla_ros.control.controller import Controller
-from hivla_ros.control.timing import next_tick
+from hivla_ros.control.timing import LEAD, next_tick
 from hivla_ros.nodes.base import StackNode
 from hivla_ros.nodes.messages import joint_message, read_chunk
-
-_LEAD = 0.002
-"""Each target is made this long before its tick, so that only publishing is left to do on time."""
 
 
 class ControllerNode(StackNode):
@@ -32,14 +29,13 @@ class ControllerNode(StackNode):
         self._controller.accept(message.header.frame_id, read_chunk(message, self._names))
 
     def spin_once(self, executor: SingleThreadedExecutor) -> None:
-        tick = next_tick(time.monotonic())
-        while (spare := tick - _LEAD - time.monotonic()) > 0:
+        tick = next_tick(time.monotonic() + LEAD)
+        while (spare := tick - LEAD - time.monotonic()) > 0:
             executor.spin_once(timeout_sec=spare)
-        output, message = self._controller.tick(tick), None
+        output = self._controller.tick(tick)
         if isinstance(output, Fault):
             self._report(output)
         elif output is not None:
-            message = joint_message(self._names, output.positions, output.observed_at, output.epoch)
-        time.sleep(max(0.0, tick - time.monotonic()))
-        if message is not None:
-            self._targets.publish(message)
+            self._targets.publish(
+                joint_message(self._names, output.positions, output.observed_at, output.epoch)
+            )

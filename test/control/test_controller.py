@@ -5,7 +5,7 @@ from hivla_ros.contract.events import Subgoal
 from hivla_ros.contract.settings import ControllerSettings
 from hivla_ros.control.blending import Chunk
 from hivla_ros.control.controller import Controller
-from hivla_ros.control.timing import TickMeter
+from hivla_ros.control.timing import TickMeter, due_at
 
 FIRST, SECOND = Subgoal(epoch='e', id=1, command='a'), Subgoal(epoch='e', id=2, command='b')
 
@@ -43,6 +43,10 @@ def test_an_expired_lease_is_a_fault_and_then_silence(controller):
 def test_a_bad_chunk_is_never_played(controller, rows, cause):
     controller.accept(FIRST.tag, Chunk(rows, 0.1, 25))
     assert cause in controller.tick(0.12).reason
+
+
+def test_only_a_target_just_ahead_of_a_tick_is_held_back():
+    assert [due_at(time) for time in (0.018, 0.0205, 0.03)] == pytest.approx([0.02, 0.0205, 0.03])
 
 
 def test_the_meter_counts_late_and_absent_ticks_but_not_pauses_between_owners():
