@@ -1,6 +1,7 @@
 """Finds a base model's files, on disk if possible."""
 
 import contextlib
+import logging
 import sys
 from pathlib import Path
 
@@ -19,6 +20,8 @@ def fetch_model(base: str) -> Path:
     # Once downloaded, a model must load with no network and no wait for one.
     with contextlib.suppress(OSError, ValueError):
         return _download(base, offline=True)
+    # The hub's client would print each of its retries before our one message.
+    logging.getLogger('huggingface_hub').setLevel(logging.ERROR)
     try:
         return _download(base, offline=False)
     except Exception as error:

@@ -17,9 +17,9 @@ from hivla_ros.policy.manifest import GRAPH, MANIFEST, SAMPLES, WEIGHTS
 def run(args: argparse.Namespace) -> Report:
     settings = settings_from(args)
     source = settings.policy_folder
-    load_policy(source, 'torch')
     # Only an export that has passed its check reaches the folder that was asked for.
     with new_folder(args.out), tempfile.TemporaryDirectory(dir=args.out) as scratch:
+        load_policy(source, 'torch')
         draft = Path(scratch)
         for name in (MANIFEST, WEIGHTS, SAMPLES):
             shutil.copyfile(source / name, draft / name)
