@@ -35,7 +35,9 @@ class LocalPlanner:
             # An arm may hide a finished step, so only a clear look undoes a verdict.
             if seen.yes >= self._threshold or (command in confirmed and seen.no < _PLAINLY):
                 continue
-            if seen.cannot >= self._threshold:
+            # Mid-task an arm may be hiding the next cube, so that step gets one try first.
+            in_plain_view = not history or Step(command, succeeded=False) in history
+            if in_plain_view and seen.cannot >= self._threshold:
                 return Decision('cannot', f'What "{command}" needs is missing or out of reach.')
             waiting.append(command)
         return Decision('command', waiting[0]) if waiting else Decision('done')

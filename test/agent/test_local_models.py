@@ -70,6 +70,12 @@ def test_a_task_about_a_missing_cup_is_refused(planner, picture):
     assert 'missing' in planner.decide(picture(without='green cup'), GREEN, []).text
 
 
+def test_mid_task_a_cube_that_is_not_seen_is_given_up_only_after_a_try(planner, picture):
+    hidden, history = picture({'red cube': 'red cup'}, without='green cube'), [Step(RED, True)]
+    assert planner.decide(hidden, SORT, history) == Decision('command', GREEN)
+    assert planner.decide(hidden, SORT, [*history, Step(GREEN, False)]).kind == 'cannot'
+
+
 def test_the_detector_tells_success_from_a_wrong_cup_and_a_near_miss(rig, picture):
     detector = load_detector(Settings(), rig)
     assert detector.probability(picture({'red cube': 'red cup'}), RED) > 0.9
