@@ -1,5 +1,7 @@
 """Renders the twin's cameras, and projects points into them for labels."""
 
+import atexit
+import functools
 import math
 
 import mujoco
@@ -9,16 +11,22 @@ from hivla_ros.contract.arrays import Array
 from hivla_ros.sim.twin import Twin
 
 
+@functools.cache
+def _gl_context() -> mujoco.GLContext:
+    """One for the process: a collected renderer frees its GL objects in the current context."""
+    context = mujoco.GLContext(1, 1)
+    atexit.register(context.free)
+    return context
+
+
 class TwinCameras:
     def __init__(self, twin: Twin) -> None:
         self._twin = twin
         cameras = twin.rig.cameras.values()
-        self._gl = mujoco.GLContext(1, 1)
-        self._gl.make_current()
+        _gl_context().make_current()
         twin.model.vis.global_.offwidth = max(camera.width for camera in cameras)
         twin.model.vis.global_.offheight = max(camera.height for camera in cameras)
         self._context = mujoco.MjrContext(twin.model, mujoco.mjtFontScale.mjFONTSCALE_50)
-        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         self._scene = mujoco.MjvScene(twin.model, maxgeom=500)
         self._options = mujoco.MjvOption()
         self._view = mujoco.MjvCamera()
@@ -26,7 +34,8 @@ class TwinCameras:
 
     def render(self, name: str) -> Array:
         twin, camera = self._twin, self._twin.rig.cameras[name]
-        self._gl.make_current()
+        # Renderers share the context, and each has a framebuffer of its own.
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         self._view.fixedcamid = twin.model.camera(name).id
         mujoco.mjv_updateScene(
             twin.model,

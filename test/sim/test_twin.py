@@ -84,3 +84,10 @@ def test_a_cube_appears_in_its_colour_where_it_is_projected(twin):
     for channel, cube in enumerate(cups.CUBES):
         [[column, row]] = cameras.project('cam_high', twin.position(cube)[None]).astype(int)
         assert cameras.render('cam_high')[row, column].argmax() == channel
+
+
+def test_dropping_one_renderer_leaves_another_working(twin):
+    first, second = TwinCameras(twin), TwinCameras(twin)
+    before = second.render('cam_high')
+    del first
+    np.testing.assert_array_equal(second.render('cam_high'), before)
