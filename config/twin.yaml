@@ -8,11 +8,13 @@ arms:
     position: [-0.469, -0.019, 0.02]
     yaw: 0.0
     gripper: {closed: 0.6197, open: 1.6214}
+    leader: {gripper: {closed: -0.0552, open: 0.8298}}
   right:
     model: aloha_vx300s
     position: [0.469, -0.019, 0.02]
     yaw: 3.14159265
     gripper: {closed: 0.6197, open: 1.6214}
+    leader: {gripper: {closed: -0.0552, open: 0.8298}}
 # A camera with no tilt or yaw looks along +x of the table, or of its arm's gripper. Tilt is downwards.
 cameras:
   cam_high: {position: [0.0, -0.303794, 1.02524], yaw: 1.5708, tilt: 1.1348}

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 
 import hivla_ros.sim  # noqa: F401  (It chooses the GL library, before any test imports MuJoCo.)
-from hivla_ros.rig.description import load_rig
+from hivla_ros.rig.files import load_rig
 
 settings.register_profile('seeded', derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile('seeded')

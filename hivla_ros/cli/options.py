@@ -14,6 +14,8 @@ _FLAGS = {
     'scene': 'scene',
     'seed': 'seed',
     'policy': 'policy',
+    'shadow': 'shadow',
+    'record': 'recorder.folder',
     'engine': 'controller.engine',
 }
 

@@ -22,7 +22,7 @@ from hivla_ros.dashboard.video import VideoWriter, compose
 from hivla_ros.nodes.client import Client
 from hivla_ros.nodes.pictures import Pictures
 from hivla_ros.nodes.session import check_inputs, hold, running_graph
-from hivla_ros.rig.description import load_rig
+from hivla_ros.rig.files import load_rig
 
 _CLOSING_SHOT = 0.6
 

@@ -10,7 +10,7 @@ from hivla_ros.agent.adapter import BASE_MODEL
 from hivla_ros.cli.options import new_folder
 from hivla_ros.cli.report import Report, as_table
 from hivla_ros.contract.errors import BadInputError
-from hivla_ros.rig.description import load_rig
+from hivla_ros.rig.files import load_rig
 
 
 def run(args: argparse.Namespace) -> Report:

@@ -10,6 +10,8 @@ from hivla_ros.contract.schema import Record
 
 MAX_TASK_LENGTH = 500
 Outcome = Literal['done', 'failed', 'refused', 'stopped']
+GateState = Literal['holding', 'running', 'teleop', 'parking', 'fault']
+"""`parking` is any slow move that `arms` makes by itself; the status's reason says which."""
 
 
 class Subgoal(Record):
@@ -44,20 +46,36 @@ class Verdict(Record):
 class TaskStatus(Record):
     id: int = 0
     task: str = ''
-    state: Literal['idle', 'planning', 'executing', 'finished'] = 'idle'
+    state: Literal['idle', 'planning', 'executing', 'paused', 'finished'] = 'idle'
+    """A task is paused while the operator has taken the arms over."""
     outcome: Outcome | None = None
     reason: str = ''
     commands: tuple[str, ...] = ()
+    results: tuple[bool, ...] = ()
+    """Whether each command that has ended succeeded."""
+
+
+class Near(Record):
+    """A point of an arm, in the table's frame, that is close to what the gate keeps it from."""
+
+    what: Literal['table', 'arm']
+    point: tuple[float, float, float]
+    clearance: float
 
 
 class GateStatus(Record):
-    state: Literal['holding', 'running', 'fault']
+    state: GateState
     reason: str
     epoch: str
     latched: bool
     """After a stop or a fault, nothing moves until `resume`."""
     limited: tuple[str, ...] = ()
     """The joints whose targets were slowed or clamped since the last status."""
+    near: tuple[Near, ...] = ()
+    taken_over: bool = False
+    """True from `take_over` until `hand_back`, the leaders' approach included."""
+    parked: bool = False
+    shadow: bool = False
 
 
 class Fault(Record):
@@ -70,6 +88,13 @@ class Fault(Record):
 class TickReport(Record):
     lateness: list[float]
     missed: int
+
+
+class TwinFault(Record):
+    """Makes the twin misbehave, until `clear`. `name` is a joint, an arm or a camera."""
+
+    kind: Literal['bus_error', 'overload', 'frozen', 'blocked', 'camera_stall', 'clear']
+    name: str = ''
 
 
 class TwinState(Record):

@@ -1,6 +1,7 @@
 """The base of every validated record, and errors that say which key is wrong and how to mend it."""
 
 import difflib
+import re
 import typing
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,6 +16,22 @@ MAX_FILE_BYTES = 1 << 20
 
 class Record(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(extra='forbid', frozen=True, allow_inf_nan=False)
+
+
+class UserRecord(Record):
+    """A record that people type."""
+
+    model_config = pydantic.ConfigDict(coerce_numbers_to_str=True)
+
+    @pydantic.field_validator('*', mode='before')
+    @classmethod
+    def _numbers_are_not_switches(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
+        # YAML reads `off` as false, which would otherwise pass as zero.
+        values = value if isinstance(value, list) else [value]
+        is_switch = cls.model_fields[str(info.field_name)].annotation is bool
+        if not is_switch and any(isinstance(item, bool) for item in values):
+            raise ValueError('This is not a switch')
+        return value
 
 
 Model = TypeVar('Model', bound=pydantic.BaseModel)
@@ -59,6 +76,14 @@ class _StrictLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+def _whole_number(loader: _StrictLoader, node: yaml.ScalarNode) -> int | str:
+    """PyYAML would read a serial number with a leading zero as octal."""
+    return node.value if re.fullmatch(r'0\d+', node.value) else loader.construct_yaml_int(node)
+
+
+_StrictLoader.add_constructor('tag:yaml.org,2002:int', _whole_number)
+
+
 def _explain(model: type[pydantic.BaseModel], problem: Any) -> str:
     path = [str(part) for part in problem['loc']]
     key = '.'.join(path)
@@ -79,6 +104,8 @@ def _explain(model: type[pydantic.BaseModel], problem: Any) -> str:
     if problem['input'] is None:
         return f'{key or "the file"} is empty. Fill it in, or leave it out.'
     if isinstance(problem['input'], dict | list):
+        if len(repr(problem['input'])) < 60 and key:
+            return f'{key} is {problem["input"]!r}. {message}.'
         return f'{key}: {message}.' if key else f'{message}.'
     return f'{key or "the content"} is {problem["input"]!r:.60}. {message}.'
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from hivla_ros.contract.arrays import Array, Images
 
@@ -19,6 +20,9 @@ class Episode:
     actions: Array
     frames: Callable[[], Iterator[Images]]
     """Decodes the pictures as they are needed."""
+    gripper_convention: Literal['servo_angle', 'as_recorded'] = 'as_recorded'
+    simulated: bool = False
+    """True if it was recorded on the twin."""
 
     def __len__(self) -> int:
         return len(self.states)

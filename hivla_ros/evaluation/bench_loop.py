@@ -15,7 +15,7 @@ from hivla_ros.evaluation.statistics import percentiles_ms
 from hivla_ros.nodes.client import Client
 from hivla_ros.nodes.messages import from_stamp
 from hivla_ros.nodes.session import private_graph
-from hivla_ros.rig.description import load_rig
+from hivla_ros.rig.files import load_rig
 from hivla_ros.sim.tasks import draw_task
 
 
@@ -54,7 +54,7 @@ class FrameAudit:
         }
 
 
-def bench_loop(settings: Settings, seconds: float) -> dict[str, Any]:
+def bench(settings: Settings, seconds: float) -> dict[str, Any]:
     with private_graph(settings) as (graph, client):
         reports: list[TickReport] = []
         client.node.on_event(topics.TICKS, TickReport, reports.append)
@@ -89,5 +89,5 @@ def bench_loop(settings: Settings, seconds: float) -> dict[str, Any]:
         'lateness_ms': percentiles_ms(lateness) if lateness else None,
         **frames,
         'real_time_factor': round(pace, 4),
-        'kept_up': kept_up,
+        'passed': kept_up,
     }

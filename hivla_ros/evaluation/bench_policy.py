@@ -14,7 +14,7 @@ from hivla_ros.evaluation.statistics import percentiles_ms
 from hivla_ros.policy.engines import TOLERANCE, load_policy
 from hivla_ros.policy.interface import Observation
 from hivla_ros.policy.learned import LearnedPolicy
-from hivla_ros.rig.description import load_rig
+from hivla_ros.rig.files import load_rig
 from hivla_ros.sim import cups
 from hivla_ros.sim.cameras import TwinCameras
 from hivla_ros.sim.practice import practise
@@ -23,7 +23,7 @@ from hivla_ros.sim.twin import Twin
 _FRAMES, _ROUNDS = 100, 10
 
 
-def bench_policy(settings: Settings) -> dict[str, Any]:
+def bench(settings: Settings, seconds: float) -> dict[str, Any]:
     """Each side runs on the set number of threads and on every core, and its better time counts."""
     options, folder = settings.controller, settings.policy_folder
     counts = sorted({options.threads, len(os.sched_getaffinity(0))})
@@ -51,7 +51,7 @@ def bench_policy(settings: Settings) -> dict[str, Any]:
         'baseline_ms': {f'threads={count}': percentiles_ms(torch_times[count]) for count in counts},
         'calls': _ROUNDS * _FRAMES,
         'max_error_rad': error,
-        'within_tolerance': error <= TOLERANCE,
+        'passed': error <= TOLERANCE,
     }
 
 

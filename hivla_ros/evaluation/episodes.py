@@ -11,9 +11,9 @@ from hivla_ros.contract.settings import EXPERT, Settings, make_settings
 from hivla_ros.evaluation import ablations
 from hivla_ros.evaluation.lockstep import Agent, Delays, Lockstep
 from hivla_ros.evaluation.scoring import EpisodeResult, score
-from hivla_ros.policy.engines import load_policy
 from hivla_ros.policy.interface import Policy
-from hivla_ros.rig.description import load_rig
+from hivla_ros.policy.opening import open_policy
+from hivla_ros.rig.files import load_rig
 from hivla_ros.sim.cameras import TwinCameras
 from hivla_ros.sim.expert import ScriptedExpert
 from hivla_ros.sim.oracles import OracleDetector, OraclePlanner
@@ -60,13 +60,8 @@ def run_lockstep(
 
 
 def _policy(settings: Settings, twin: Twin, conditions: Conditions) -> Policy:
-    policy: Policy
-    if settings.policy == EXPERT:
-        policy = ScriptedExpert(twin)
-    else:
-        policy = load_policy(
-            settings.policy_folder, settings.controller.engine, settings.controller.threads
-        )
+    is_expert = settings.policy == EXPERT
+    policy = ScriptedExpert(twin) if is_expert else open_policy(settings, twin.rig)
     alter = _ALTERATIONS.get(str(conditions.disturbance))
     return ablations.Misled(policy, alter) if alter else policy
 

@@ -13,7 +13,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from hivla_ros.contract.errors import HivlaError
-from hivla_ros.nodes.graph import NODES, Budget
+from hivla_ros.nodes.graph import NODES, Budget, kind_of
 
 _PR_SET_PDEATHSIG = 1
 
@@ -31,22 +31,23 @@ def take_priority(budget: Budget) -> None:
 
 def main() -> None:
     name = sys.argv[1] if len(sys.argv) > 1 else ''
-    if name not in NODES:
+    kind = kind_of(name)
+    if kind not in NODES:
         sys.exit(f'Name one node: {", ".join(NODES)}.')
     logging.basicConfig(format='%(levelname)s %(message)s')
     logging.getLogger('hivla_ros').setLevel(logging.INFO)
     # No node outlives whatever started it, even if that is killed.
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
     gc.disable()  # Collecting during the big imports would cost a second.
-    node_type = getattr(importlib.import_module(f'hivla_ros.nodes.{name}'), f'{name.title()}Node')
-    take_priority(NODES[name])
+    node_type = getattr(importlib.import_module(f'hivla_ros.nodes.{kind}'), f'{kind.title()}Node')
+    take_priority(NODES[kind])
     signals = (signal.SIGINT, signal.SIGTERM)
-    status = 0
+    status, node = 0, None
     try:
         for number in signals:
             signal.signal(number, signal.default_int_handler)
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-        node, executor = node_type(), SingleThreadedExecutor()
+        node, executor = node_type(name), SingleThreadedExecutor()
         executor.add_node(node)
         # Collections then skip all that start-up made, and take microseconds.
         gc.freeze()
@@ -61,6 +62,8 @@ def main() -> None:
         status = error.exit_status
     for number in signals:
         signal.signal(number, signal.SIG_IGN)
+    if node is not None:
+        node.close()
     rclpy.try_shutdown()
     # A model may be in mid-call on another thread, and there is nothing in it worth waiting for.
     os._exit(status)

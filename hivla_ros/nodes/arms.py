@@ -17,8 +17,8 @@ _DISCOVERY_TIME = 1.5
 
 
 class ArmsNode(StackNode):
-    def __init__(self) -> None:
-        super().__init__('arms')
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
         time.sleep(_DISCOVERY_TIME)
         if self.count_publishers(topics.SIM_JOINT_COMMAND.name):
             raise BadInputError(
@@ -40,8 +40,8 @@ class ArmsNode(StackNode):
         self.offer('release', self._gate.release)
         self.offer('stop', self._stop)
         self.offer('resume', self._gate.resume)
-        self.create_timer(topics.TICK, self._watch)
-        self.create_timer(topics.STATUS.period, self._report)
+        self.every(topics.TICK, self._watch)
+        self.every(topics.STATUS.period, self._report)
 
     def _acquire(self) -> tuple[bool, str]:
         if self.count_publishers(topics.SIM_JOINT_COMMAND.name) > 1:

@@ -5,6 +5,8 @@ from typing import Any
 
 import pydantic
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.callback_groups import CallbackGroup
+from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -13,10 +15,11 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
+from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import Model
 from hivla_ros.contract.settings import flatten, make_settings
 from hivla_ros.contract.topics import NAMESPACE, Topic
-from hivla_ros.rig.description import load_rig
+from hivla_ros.rig.files import load_rig
 
 _TYPES = {kind.__name__: kind for kind in (String, JointState, JointTrajectory, Image, CameraInfo)}
 
@@ -35,9 +38,48 @@ def _qos(topic: Topic, subscribing: bool) -> QoSProfile:
     return profile
 
 
+class _NeverRun(CallbackGroup):
+    def can_execute(self, entity: Any) -> bool:
+        return False
+
+    def beginning_execution(self, entity: Any) -> bool:
+        return False
+
+    def ending_execution(self, entity: Any) -> None:
+        pass
+
+
+class Mailbox:
+    """A subscription that is read when wanted. Waking the executor costs far more than a read."""
+
+    def __init__(
+        self, node: Node, kind: Any, name: str, qos: QoSProfile, raw: bool = False
+    ) -> None:
+        self._kind, self._raw = kind, raw
+        self.subscription = node.create_subscription(
+            kind, name, lambda _: None, qos, callback_group=_NeverRun(), raw=raw
+        )
+
+    def take(self) -> Any:
+        """The oldest unread message, or None."""
+        with self.subscription.handle:
+            taken = self.subscription.handle.take_message(self._kind, self._raw)
+        return taken and taken[0]
+
+
 class TopicNode(Node):
-    def __init__(self, name: str, **options: Any) -> None:
-        super().__init__(name, namespace=NAMESPACE, **options)
+    def __init__(self, name: str, namespace: str = NAMESPACE, **options: Any) -> None:
+        super().__init__(name, namespace=namespace, **options)
+        self._steady = Clock(clock_type=ClockType.STEADY_TIME)
+
+    def every(self, period: float, action: Callable[[], None]) -> Any:
+        """A timer on the steady clock: ROS time can pause or jump."""
+        return self.create_timer(period, action, clock=self._steady)
+
+    def mailbox(self, topic: Topic, raw: bool = False, depth: int = 1) -> Mailbox:
+        qos = _qos(topic, subscribing=True)
+        qos.depth = depth
+        return Mailbox(self, _TYPES[topic.type], topic.name, qos, raw)
 
     def publisher(self, topic: Topic) -> Any:
         return self.create_publisher(_TYPES[topic.type], topic.name, _qos(topic, subscribing=False))
@@ -86,6 +128,8 @@ class StackNode(TopicNode):
             about = ParameterDescriptor(description=field.description, read_only=True)
             self.declare_parameter(key, value, about, ignore_override=True)
         self.rig = load_rig(self.settings.rig)
+        if self.rig.hardware and self.get_parameter('use_sim_time').value:
+            raise BadInputError('Real arms do not run on simulated time. Turn use_sim_time off.')
 
     def offer(self, service: str, action: Callable[[], tuple[bool, str] | None]) -> None:
         def serve(_: Any, response: Any) -> Any:
@@ -96,3 +140,6 @@ class StackNode(TopicNode):
 
     def spin_once(self, executor: SingleThreadedExecutor) -> None:
         executor.spin_once(timeout_sec=0.1)
+
+    def close(self) -> None:
+        """Called once as the process ends, with signals ignored. It must not take long."""

@@ -20,7 +20,9 @@ from hivla_ros.nodes.base import TopicNode
 class Client:
     """`health` is called while waiting, and may raise to end the wait."""
 
-    def __init__(self, health: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, health: Callable[[], None] = lambda: None, namespace: str = topics.NAMESPACE
+    ) -> None:
         middleware.configure()
         self._context = rclpy.Context()
         rclpy.init(
@@ -28,7 +30,9 @@ class Client:
             context=self._context,
             signal_handler_options=SignalHandlerOptions.NO,
         )
-        self.node = TopicNode('client', context=self._context, start_parameter_services=False)
+        self.node = TopicNode(
+            'client', namespace, context=self._context, start_parameter_services=False
+        )
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self.health = health
@@ -43,9 +47,8 @@ class Client:
             self.node.publisher(topics.TASK),
             self.node.publisher(topics.SIM_RESET),
         )
-        self._services = {
-            name: self.node.create_client(Trigger, name) for name in ('stop', 'resume', 'cancel')
-        }
+        self._services: dict[str, Any] = {}
+        self._service('stop')  # Found ahead of need.
 
     def close(self) -> None:
         self._executor.shutdown()
@@ -74,7 +77,7 @@ class Client:
             topics.VERDICT,
             topics.ACTION_CHUNK,
             topics.JOINT_TARGET,
-            topics.SIM_JOINT_STATES,
+            topics.JOINT_STATES,
         ]
 
         def ready() -> bool:
@@ -108,14 +111,18 @@ class Client:
     def do(self, task: str) -> TaskStatus:
         return self.result(self.submit(task))
 
-    def call(self, service: str, timeout: float = 5.0) -> None:
-        """`stop`, `resume` or `cancel`."""
-        self.wait_until(self._services[service].service_is_ready, f'the {service} service', timeout)
-        self.wait_until(
-            self._services[service].call_async(Trigger.Request()).done,
-            f'a reply to {service}',
-            timeout,
-        )
+    def call(self, service: str, timeout: float = 5.0) -> tuple[bool, str]:
+        """Call an operator control. Returns whether it was accepted, and its message."""
+        client = self._service(service)
+        self.wait_until(client.service_is_ready, f'the {service} service', timeout)
+        reply = client.call_async(Trigger.Request())
+        self.wait_until(reply.done, f'a reply to {service}', timeout)
+        return reply.result().success, reply.result().message
+
+    def _service(self, name: str) -> Any:
+        if name not in self._services:
+            self._services[name] = self.node.create_client(Trigger, name)
+        return self._services[name]
 
     def reset_twin(self, seed: int) -> None:
         self.wait_until(self._resets.get_subscription_count, 'the twin', 10)

@@ -14,8 +14,8 @@ from hivla_ros.nodes.messages import joint_message, read_chunk
 
 
 class ControllerNode(StackNode):
-    def __init__(self) -> None:
-        super().__init__('controller')
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
         self._names = self.rig.joints
         self._controller = Controller(self.settings.controller, len(self._names))
         self._targets = self.publisher(topics.JOINT_TARGET)

@@ -14,14 +14,14 @@ log = logging.getLogger(__name__)
 
 
 class DetectorNode(StackNode):
-    def __init__(self) -> None:
-        super().__init__('detector')
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
         self._detector = load_detector(self.settings, self.rig)
         self._pictures = Pictures(self, topics.PREVIEW, self._detector.cameras)
         self._judged: list[float] = []
         self._lease = Lease(self)
         self._publish = self.event_publisher(topics.VERDICT)
-        self.create_timer(1 / self.settings.detector.rate, self._judge)
+        self.every(1 / self.settings.detector.rate, self._judge)
 
     def _judge(self) -> None:
         subgoal = self._lease.current()

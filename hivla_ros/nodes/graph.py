@@ -7,11 +7,13 @@ import sys
 import threading
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import yaml
 
 from hivla_ros.contract.errors import BadInputError, HivlaError
 from hivla_ros.contract.settings import Settings, flatten
+from hivla_ros.rig.files import load_rig
 
 log = logging.getLogger(__name__)
 _EXIT_WAIT = 3.0
@@ -33,13 +35,53 @@ NODES = {
     'planner': _VLM,
     'detector': _VLM,
     'twin': Budget(),
+    'camera': Budget(),
+    'teleop': Budget(real_time_priority=49),
+    'recorder': Budget(),
+    'dashboard': Budget(niceness=5),
 }
+Job = Literal['autonomy', 'record', 'arms']
+
+
+def kind_of(name: str) -> str:
+    """`camera_cam_high` is a `camera`."""
+    return name.partition('_')[0]
+
+
+def node_names(settings: Settings, job: Job) -> list[str]:
+    rig = load_rig(settings.rig)
+    names = ['arms'] if rig.hardware else ['arms', 'twin']
+    if job != 'arms':
+        names += [f'camera_{name}' for name, camera in rig.cameras.items() if camera.is_real]
+    if job == 'autonomy':
+        names += ['controller', 'inference', 'planner', 'detector']
+    return names
+
+
+def node_environment(name: str) -> dict[str, str]:
+    threads = NODES[kind_of(name)].threads
+    return {'OMP_NUM_THREADS': str(threads)} | dict.fromkeys(_SINGLE_THREADED, '1')
+
+
+def node_command(name: str, parameters: Path) -> list[str]:
+    ros = ['--ros-args', '--disable-external-lib-logs', '--params-file', str(parameters)]
+    return [sys.executable, '-m', 'hivla_ros.nodes', name, *ros]
+
+
+def write_parameters(settings: Settings, path: Path) -> None:
+    values = {
+        key: _Quoted(value) if isinstance(value, str) else value
+        for key, value, _ in flatten(settings)
+    }
+    text = yaml.dump({'/**': {'ros__parameters': values}}, allow_unicode=True)
+    path.write_text(text, encoding='utf-8')
 
 
 class Graph:
     """One process for each node. Their output goes to `NODE.log` in `folder`."""
 
-    def __init__(self, settings: Settings, folder: Path) -> None:
+    def __init__(self, settings: Settings, folder: Path, job: Job = 'autonomy') -> None:
+        self.names = node_names(settings, job)
         self.processes: dict[str, subprocess.Popen[str]] = {}
         self._settings, self._folder = settings, folder
         self._relays: dict[str, threading.Thread] = {}
@@ -48,36 +90,29 @@ class Graph:
         self._up: set[str] = set()
 
     def start(self) -> None:
-        parameters = self._folder / 'parameters.yaml'
-        values = {
-            key: _Quoted(value) if isinstance(value, str) else value
-            for key, value, _ in flatten(self._settings)
-        }
-        parameters.write_text(
-            yaml.dump({'/**': {'ros__parameters': values}}, allow_unicode=True), encoding='utf-8'
+        write_parameters(self._settings, self._folder / 'parameters.yaml')
+        for name in self.names:
+            self.start_node(name)
+
+    def start_node(self, name: str) -> None:
+        self._up.discard(name)
+        self.processes[name] = subprocess.Popen(
+            node_command(name, self._folder / 'parameters.yaml'),
+            env=os.environ | node_environment(name),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors='replace',
+            # Ctrl-C reaches only us, so the gate is stopped before anything else.
+            start_new_session=True,
         )
-        for name, budget in NODES.items():
-            threads = {'OMP_NUM_THREADS': str(budget.threads)} | dict.fromkeys(
-                _SINGLE_THREADED, '1'
-            )
-            ros = ['--ros-args', '--disable-external-lib-logs', '--params-file', str(parameters)]
-            self.processes[name] = subprocess.Popen(
-                [sys.executable, '-m', 'hivla_ros.nodes', name, *ros],
-                env=os.environ | threads,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                text=True,
-                errors='replace',
-                # Ctrl-C reaches only us, so the gate is stopped before anything else.
-                start_new_session=True,
-            )
-            self._relays[name] = threading.Thread(target=self._relay, args=(name,), daemon=True)
-            self._relays[name].start()
+        self._relays[name] = threading.Thread(target=self._relay, args=(name,), daemon=True)
+        self._relays[name].start()
 
     @property
     def is_up(self) -> bool:
-        return self._up == NODES.keys()
+        return self._up == set(self.names)
 
     def check(self) -> None:
         """Raise if a node has ended."""
@@ -105,7 +140,7 @@ class Graph:
         assert output is not None
         with (
             output,
-            (self._folder / f'{name}.log').open('w', buffering=1, encoding='utf-8') as file,
+            (self._folder / f'{name}.log').open('a', buffering=1, encoding='utf-8') as file,
         ):
             for line in output:
                 file.write(line)

@@ -14,16 +14,20 @@ from hivla_ros.nodes.base import StackNode
 from hivla_ros.nodes.lease import Lease
 from hivla_ros.nodes.messages import by_name, chunk_message, from_stamp
 from hivla_ros.nodes.pictures import Pictures
-from hivla_ros.policy.engines import load_policy
 from hivla_ros.policy.interface import Observation, Policy
+from hivla_ros.policy.opening import open_policy
 
 log = logging.getLogger(__name__)
 
 
 class InferenceNode(StackNode):
-    def __init__(self) -> None:
-        super().__init__('inference')
-        self._policy = self._expert() if self.settings.policy == EXPERT else self._learned()
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._policy = (
+            self._expert()
+            if self.settings.policy == EXPERT
+            else open_policy(self.settings, self.rig)
+        )
         self._names = list(self._policy.joints)
         self._pictures = Pictures(self, topics.IMAGE, self._policy.cameras)
         self._joints: JointState | None = None
@@ -31,13 +35,7 @@ class InferenceNode(StackNode):
         self._report = self.event_publisher(topics.FAULT)
         self._lease = Lease(self, on_change=self._infer)
         self._chunks = self.publisher(topics.ACTION_CHUNK)
-        self.create_timer(1 / self.settings.controller.inference_rate, self._infer)
-
-    def _learned(self) -> Policy:
-        options = self.settings.controller
-        policy = load_policy(self.settings.policy_folder, options.engine, options.threads)
-        policy.manifest.check_against(self.rig)
-        return policy
+        self.every(1 / self.settings.controller.inference_rate, self._infer)
 
     def _expert(self) -> Policy:
         from hivla_ros.sim.expert import ScriptedExpert

@@ -1,6 +1,7 @@
 """Between ROS messages and plain values. Stamps become local monotonic time on arrival."""
 
 import array
+import struct
 import time
 from collections.abc import Sequence
 
@@ -25,6 +26,12 @@ def to_stamp(monotonic: float) -> Time:
 
 def from_stamp(stamp: Time) -> float:
     return time.monotonic() - (time.time_ns() - stamp.sec * _GIGA - stamp.nanosec) / _GIGA
+
+
+def raw_stamp(serialised: bytes) -> float:
+    """The stamp of a message that begins with a header, without deserialising it."""
+    seconds, nanoseconds = struct.unpack_from('<iI' if serialised[1] & 1 else '>iI', serialised, 4)
+    return from_stamp(Time(sec=seconds, nanosec=nanoseconds))
 
 
 def joint_message(

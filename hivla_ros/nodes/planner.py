@@ -19,8 +19,8 @@ _FIRST_PICTURE_WAIT = 3.0
 
 
 class PlannerNode(StackNode):
-    def __init__(self) -> None:
-        super().__init__('planner')
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
         self._planner = load_planner(
             self.settings, self.rig, known_commands(self.settings, self.rig)
         )
@@ -39,7 +39,7 @@ class PlannerNode(StackNode):
         self.on_event(topics.STATUS, GateStatus, self._send)
         self.subscribe(topics.TASK, lambda message: self._send(loop.NewTask(message.data)))
         self.offer('cancel', lambda: self._send(loop.Cancel()))
-        self.create_timer(0.04, self._tick)
+        self.every(0.04, self._tick)
         self._publish_status(self._loop.status)
 
     def _tick(self) -> None:

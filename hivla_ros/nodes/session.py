@@ -16,8 +16,8 @@ from hivla_ros.contract.errors import BadInputError, HivlaError
 from hivla_ros.contract.settings import Settings
 from hivla_ros.nodes import middleware
 from hivla_ros.nodes.client import Client
-from hivla_ros.nodes.graph import Graph
-from hivla_ros.rig.description import load_rig
+from hivla_ros.nodes.graph import Graph, Job
+from hivla_ros.rig.files import load_rig
 from hivla_ros.sim.policies import known_commands
 
 atexit.register(middleware.remove_abandoned)
@@ -42,17 +42,21 @@ def private_graph(settings: Settings) -> Iterator[tuple[Graph, Client]]:
 
 
 @contextlib.contextmanager
-def running_graph(settings: Settings, folder: Path) -> Iterator[tuple[Graph, Client]]:
+def running_graph(
+    settings: Settings, folder: Path, job: Job = 'autonomy'
+) -> Iterator[tuple[Graph, Client]]:
     with contextlib.ExitStack() as stack:
         _claim_domain(stack.enter_context(socket.socket(socket.AF_UNIX)))
         middleware.configure()
-        graph = Graph(settings, folder)
+        graph = Graph(settings, folder, job)
         stack.callback(_uninterrupted, graph.stop)
         graph.start()
         client = stack.enter_context(contextlib.closing(Client(graph.check)))
         # Until our own nodes are up, those that answer might be another run's.
         client.wait_until(lambda: graph.is_up, 'the nodes', 600)
-        client.wait_until_ready()
+        client.wait_until(lambda: client.gate, 'the gate', 60)
+        if job == 'autonomy':
+            client.wait_until_ready()
         stack.callback(_uninterrupted, lambda: hold(client))
         yield graph, client
 

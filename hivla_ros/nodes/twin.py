@@ -47,15 +47,13 @@ class CameraFeed:
 
 
 class TwinNode(StackNode):
-    def __init__(self) -> None:
-        super().__init__('twin')
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
         self._names, self._seed, self._lag = self.rig.joints, self.settings.seed, 0.0
         self._twin = Twin(self.rig, self._seed)
         cameras = TwinCameras(self._twin)
-        for name in self.rig.cameras:
-            cameras.render(
-                name
-            )  # The first picture compiles shaders, which takes many frames' time.
+        for camera in self.rig.cameras:
+            cameras.render(camera)  # The first picture compiles shaders, which is slow.
         self._started_at = time.monotonic()
         self._joint_states = self.publisher(topics.SIM_JOINT_STATES)
         self._publish_state = self.event_publisher(topics.SIM_STATE)
@@ -63,12 +61,12 @@ class TwinNode(StackNode):
         self.subscribe(topics.SIM_RESET, self._on_reset)
         # The cameras take turns, so that joints and commands never wait for more than one picture.
         feeds = itertools.cycle([CameraFeed(self, cameras, name) for name in self.rig.cameras])
-        self.create_timer(
+        self.every(
             topics.IMAGE.period / len(self.rig.cameras),
             lambda: next(feeds).capture(self._catch_up()),
         )
-        self.create_timer(topics.SIM_JOINT_STATES.period, self._report_joints)
-        self.create_timer(topics.SIM_STATE.period, self._report_state)
+        self.every(topics.SIM_JOINT_STATES.period, self._report_joints)
+        self.every(topics.SIM_STATE.period, self._report_state)
 
     def _catch_up(self) -> float:
         now = time.monotonic()

@@ -47,6 +47,8 @@ class Statistics(Record):
 class Manifest(Record):
     version: Literal[1]
     trained_on: str
+    simulated: bool = False
+    """True if its recordings were made on the twin."""
     cameras: dict[str, View] = Field(min_length=1, max_length=16)
     image_size: tuple[int, int]
     colour_order: Literal['rgb']
@@ -66,6 +68,10 @@ class Manifest(Record):
                     f'statistics.{name} has {len(values)} values for {len(self.joints)} joints'
                 )
         return self
+
+    @property
+    def knows_only_the_twin(self) -> bool:
+        return self.simulated or self.trained_on == 'twin'
 
     def check_against(self, rig: Rig) -> None:
         problems = camera_problems(self.cameras, rig)

@@ -6,11 +6,17 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 URDF_FOLDER = Path(__file__).with_name('urdf')
+_SLEEP = {
+    'aloha_vx300s': (0.0, -2.05, 1.7, 0.0, -2.0, 0.0),
+    'aloha_wx250s': (0.0, -1.88, 1.6, 0.0, -1.6, 0.0),
+}
 
 
 @dataclass(frozen=True)
 class Joint:
+    link: str
     origin: tuple[float, ...]
+    axis: tuple[float, ...]
     lower: float
     upper: float
     effort: float
@@ -22,10 +28,11 @@ class ArmModel:
     joints: dict[str, Joint]
     """The rotary joints, from the base to the wrist."""
     finger: Joint
+    sleep_pose: tuple[float, ...]
 
 
-def model_names() -> list[str]:
-    return sorted(path.stem for path in URDF_FOLDER.glob('*.urdf'))
+def _numbers(element: ElementTree.Element, path: str, key: str) -> tuple[float, ...]:
+    return tuple(map(float, element.findall(path)[0].attrib[key].split()))
 
 
 @functools.cache
@@ -36,7 +43,9 @@ def arm_model(name: str) -> ArmModel:
     def joints(kind: str) -> dict[str, Joint]:
         return {
             joint.attrib['name']: Joint(
-                tuple(map(float, joint.findall('origin')[0].attrib['xyz'].split())),
+                joint.findall('child')[0].attrib['link'],
+                _numbers(joint, 'origin', 'xyz'),
+                _numbers(joint, 'axis', 'xyz'),
                 *(
                     float(joint.findall('limit')[0].attrib[key])
                     for key in ('lower', 'upper', 'effort')
@@ -45,4 +54,4 @@ def arm_model(name: str) -> ArmModel:
             for joint in robot.findall(f'joint[@type="{kind}"]')
         }
 
-    return ArmModel(path, joints('revolute'), joints('prismatic')['left_finger'])
+    return ArmModel(path, joints('revolute'), joints('prismatic')['left_finger'], _SLEEP[name])

@@ -17,12 +17,15 @@ _GRIP_TORQUE = 0.6
 
 def build_model(rig: Rig) -> mujoco.MjModel:
     spec = mujoco.MjSpec.from_file(str(Path(__file__).with_name('stage.xml')))
+    for part in (*spec.worldbody.geoms, *spec.worldbody.lights):
+        part.pos[2] += rig.table_height
     for side, arm in rig.arms.items():
         mount = spec.worldbody.add_frame(pos=arm.position, quat=cups.yaw_quaternion(arm.yaw))
         mount.attach_body(_follower(arm).body('base_link'), f'{side}_', '')
         _add_servos(spec, side, arm)
     for name, camera in rig.cameras.items():
-        _add_camera(spec, name, camera)
+        if camera.position:
+            _add_camera(spec, name, camera)
     cups.add_objects(spec)
     return spec.compile()
 

@@ -39,7 +39,10 @@ class Twin:
             offset, slope = self.model.eq_data[linkage, :2]
             self.data.joint(finger).qpos = offset + slope * self.data.joint(servo).qpos
         for name, (*position, yaw) in poses.items():
-            self.data.joint(name).qpos = (*position, *cups.yaw_quaternion(yaw))
+            self.data.joint(name).qpos = (
+                *np.add(position, (0, 0, self.rig.table_height)),
+                *cups.yaw_quaternion(yaw),
+            )
         self.command(joints)
         mujoco.mj_forward(self.model, self.data)
 

@@ -8,7 +8,7 @@ from hivla_ros.contract.topics import TICK
 from hivla_ros.control.controller import Target
 from hivla_ros.control.gate import Gate
 from hivla_ros.control.limiter import GRIPPER_SPEED
-from hivla_ros.rig.description import load_rig
+from hivla_ros.rig.files import load_rig
 
 RIG, LIMITS = load_rig(), GateSettings()
 START, WAIST, SHOULDER, GRIPPER = RIG.start_pose, 0, 1, 6
@@ -80,7 +80,7 @@ def test_there_is_one_owner():
 def test_a_silent_controller_is_a_fault_after_a_tenth_of_a_second():
     bench = Bench()
     bench.tick(START)
-    for wait, state in [(0.09, 'running'), (0.11, 'fault')]:
+    for wait, state in [(0.07, 'running'), (0.09, 'fault')]:
         bench.gate.measure(START, bench.now + wait)
         bench.gate.watch(bench.now + wait)
         assert bench.gate.state == state

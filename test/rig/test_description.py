@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hivla_ros.contract.errors import BadInputError
-from hivla_ros.rig.description import CONFIG_FOLDER, load_rig
+from hivla_ros.rig.chain import Chain
+from hivla_ros.rig.files import CONFIG_FOLDER, load_rig
 from hivla_ros.rig.kinematics import PlanarKinematics
 
 
@@ -34,3 +35,13 @@ def test_a_bad_rig_file_is_refused_by_key(tmp_path, old, new, message):
     (tmp_path / 'rig.yaml').write_text((CONFIG_FOLDER / 'twin.yaml').read_text().replace(old, new))
     with pytest.raises(BadInputError, match=message):
         load_rig(str(tmp_path / 'rig.yaml'))
+
+
+def test_the_chain_agrees_with_the_published_tool_position_and_the_planar_model(rig):
+    chain, left = Chain(rig), rig.arms['left']
+    tool = chain.frames(rig.start_pose)[0, -1] @ (0.1072, 0, 0, 1)
+    np.testing.assert_allclose(tool[:3] - left.position, (0.25848, 0, 0.30595), atol=1e-4)
+    pose = np.tile([0.4, -0.3, 0.5, 0, 0.9, 0, 1], 2)
+    grasp = (chain.frames(pose)[1, -1] @ (0.13, 0, 0, 1))[:3]
+    planar = PlanarKinematics(rig.arms['right']).forward(pose[:6])[:3]
+    np.testing.assert_allclose(grasp, planar, atol=1e-6)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hivla_ros.rig.description import load_rig
+from hivla_ros.rig.files import load_rig
 from hivla_ros.rig.kinematics import PlanarKinematics
 from hivla_ros.sim import cups
 from hivla_ros.sim.cameras import TwinCameras

@@ -4,52 +4,34 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field
 from pydantic.fields import FieldInfo
 
 from hivla_ros.contract.errors import BadInputError
-from hivla_ros.contract.schema import Record, validate
+from hivla_ros.contract.schema import Record, UserRecord, validate
+from hivla_ros.contract.settings.controller import ControllerSettings as ControllerSettings
+from hivla_ros.contract.settings.controller import EngineName as EngineName
+from hivla_ros.contract.settings.dashboard import DashboardSettings
+from hivla_ros.contract.settings.foreign import ForeignSettings
+from hivla_ros.contract.settings.network import NetworkSettings
+from hivla_ros.contract.settings.recorder import RecorderSettings
 
-PRETRAINED = Path(__file__).parents[1] / 'pretrained'
+PRETRAINED = Path(__file__).parents[2] / 'pretrained'
 EXPERT = 'expert'
-EngineName = Literal['auto', 'tensorrt', 'openvino', 'onnxruntime', 'torch']
 
 
-class _Section(Record):
-    @field_validator('*', mode='before')
-    @classmethod
-    def _numbers_are_not_switches(cls, value: Any, info: ValidationInfo) -> Any:
-        # YAML reads `off` as false, which would otherwise pass as zero.
-        if (
-            isinstance(value, bool)
-            and cls.model_fields[str(info.field_name)].annotation is not bool
-        ):
-            raise ValueError('This setting is not a switch')
-        return value
-
-
-class ControllerSettings(_Section):
-    engine: EngineName = Field('auto', description='What runs the policy.')
-    threads: int = Field(1, ge=1, le=64, description='CPU threads for the policy.')
-    inference_rate: float = Field(10.0, ge=2, le=50, description='Chunks asked for each second.')
-    ensembling: bool = Field(True, description='Average overlapping chunks; else play the newest.')
-    ensemble_decay: float = Field(
-        -0.2,
-        ge=-2,
-        le=2,
-        description='m in the chunk weights exp(-m i). Below 0 favours new chunks; ACT uses 0.01.',
-    )
-
-
-class GateSettings(_Section):
+class GateSettings(UserRecord):
     max_speed: float = Field(2.0, gt=0, le=3.14, description='Arm joints, in rad/s.')
     max_acceleration: float = Field(30.0, gt=0, le=100, description='Arm joints, in rad/s².')
+    teleop_speed: float = Field(
+        3.14, gt=0, le=3.14, description='Arm joints while a person drives, in rad/s.'
+    )
     max_jump: float = Field(
         0.8, gt=0, le=1.5, description='A target further than this from the arm is a fault, in rad.'
     )
 
 
-class VlmSettings(_Section):
+class VlmSettings(UserRecord):
     adapter: str = Field('', description='Folder of a tuned adapter; empty for the shipped one.')
     base: str = Field(
         '', description="Hub name or folder of the base model; empty for the adapter's."
@@ -78,7 +60,17 @@ class DetectorSettings(VlmSettings):
     confirmations: int = Field(2, ge=1, le=10, description='Yeses in a row that end a command.')
 
 
-class Settings(_Section):
+class TwinSettings(UserRecord):
+    xs_sdk: bool = Field(
+        False, description="Drive the twin through the Interbotix driver's topics and services."
+    )
+    parked: bool = Field(False, description='Start with the arms asleep, as a real rig does.')
+    operator: Literal['person', 'expert'] = Field(
+        'person', description="Who moves the twin's leaders."
+    )
+
+
+class Settings(UserRecord):
     rig: str = Field('twin', description='A rig file, or the name of a shipped one.')
     scene: Literal['cups'] = Field('cups', description="The twin's scene.")
     seed: int = Field(0, ge=0, lt=2**31, description="Places the twin's objects.")
@@ -86,10 +78,16 @@ class Settings(_Section):
         '',
         description='A policy folder; `expert` for the scripted expert; empty for the shipped one.',
     )
+    shadow: bool = Field(False, description='Run everything, but send nothing to the motors.')
     controller: ControllerSettings = ControllerSettings()
     gate: GateSettings = GateSettings()
     planner: PlannerSettings = PlannerSettings()
     detector: DetectorSettings = DetectorSettings()
+    foreign: ForeignSettings = ForeignSettings()
+    recorder: RecorderSettings = RecorderSettings()
+    dashboard: DashboardSettings = DashboardSettings()
+    network: NetworkSettings = NetworkSettings()
+    twin: TwinSettings = TwinSettings()
 
     @property
     def policy_folder(self) -> Path:

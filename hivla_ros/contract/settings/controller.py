@@ -1,0 +1,22 @@
+"""How the policy is run and its chunks are played."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from hivla_ros.contract.schema import UserRecord
+
+EngineName = Literal['auto', 'tensorrt', 'openvino', 'onnxruntime', 'torch']
+
+
+class ControllerSettings(UserRecord):
+    engine: EngineName = Field('auto', description='What runs the policy.')
+    threads: int = Field(1, ge=1, le=64, description='CPU threads for the policy.')
+    inference_rate: float = Field(10.0, ge=2, le=50, description='Chunks asked for each second.')
+    ensembling: bool = Field(True, description='Average overlapping chunks; else play the newest.')
+    ensemble_decay: float = Field(
+        -0.2,
+        ge=-2,
+        le=2,
+        description='m in the chunk weights exp(-m i). Below 0 favours new chunks; ACT uses 0.01.',
+    )

@@ -1,0 +1,1 @@
+"""Interbotix arms and RealSense cameras."""
