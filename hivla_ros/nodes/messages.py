@@ -7,11 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
-from sensor_msgs.msg import Image, JointState
+from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from hivla_ros.contract.arrays import Array
-from hivla_ros.contract.errors import HivlaError
 from hivla_ros.control.blending import Chunk
 
 _GIGA = 10**9
@@ -71,26 +70,3 @@ def read_chunk(message: JointTrajectory, wanted: list[str]) -> Chunk:
     last = message.points[-1].time_from_start if message.points else Duration()
     span = last.sec + last.nanosec / _GIGA
     return Chunk(rows, from_stamp(message.header.stamp), (len(rows) - 1) / span if span else 0.0)
-
-
-def blank_image(width: int, height: int, frame: str) -> Image:
-    message = Image(width=width, height=height, encoding='rgb8', step=3 * width)
-    message.header.frame_id, message.data = frame, array.array('B', bytes(3 * width * height))
-    return message
-
-
-def pixels(message: Image) -> Array:
-    """An RGB view of the message's own memory."""
-    height, width, step = message.height, message.width, message.step
-    if (
-        message.encoding not in ('rgb8', 'bgr8')
-        or step < 3 * width
-        or len(message.data) != height * step
-    ):
-        raise HivlaError(
-            f'A picture from {message.header.frame_id} is {message.encoding!r} with '
-            f'{len(message.data)} bytes. Publish whole rgb8 or bgr8 pictures.'
-        )
-    rows = np.frombuffer(message.data, np.uint8).reshape(height, step)
-    image = rows[:, : 3 * width].reshape(height, width, 3)
-    return image if message.encoding == 'rgb8' else image[..., ::-1]

@@ -11,7 +11,8 @@ from hivla_ros.contract.arrays import Images
 from hivla_ros.contract.errors import HivlaError
 from hivla_ros.contract.topics import Topic
 from hivla_ros.nodes.base import TopicNode
-from hivla_ros.nodes.messages import from_stamp, pixels
+from hivla_ros.nodes.images import pixels
+from hivla_ros.nodes.messages import from_stamp
 
 
 class Pictures:

@@ -10,7 +10,8 @@ from std_msgs.msg import String
 from hivla_ros.contract import topics
 from hivla_ros.contract.events import TwinState
 from hivla_ros.nodes.base import StackNode
-from hivla_ros.nodes.messages import blank_image, by_name, joint_message, pixels, to_stamp
+from hivla_ros.nodes.images import blank_image, pixels
+from hivla_ros.nodes.messages import by_name, joint_message, to_stamp
 from hivla_ros.sim.cameras import TwinCameras
 from hivla_ros.sim.twin import Twin
 

@@ -7,7 +7,8 @@ from sensor_msgs.msg import Image
 
 from hivla_ros.contract.errors import HivlaError
 from hivla_ros.control.blending import Chunk
-from hivla_ros.nodes.messages import by_name, chunk_message, pixels, read_chunk
+from hivla_ros.nodes.images import pixels
+from hivla_ros.nodes.messages import by_name, chunk_message, read_chunk
 
 
 def test_a_chunk_is_bound_by_name_and_keeps_its_rate():
