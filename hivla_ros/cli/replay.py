@@ -5,7 +5,7 @@ import argparse
 from hivla_ros.cli.options import settings_from
 from hivla_ros.cli.report import Report, as_table
 from hivla_ros.contract.errors import BadInputError
-from hivla_ros.data.lerobot import read_dataset
+from hivla_ros.data.datasets import open_dataset
 from hivla_ros.evaluation.replay import replay
 from hivla_ros.policy.engines import load_policy
 
@@ -14,7 +14,7 @@ def run(args: argparse.Namespace) -> Report:
     settings = settings_from(args)
     if not settings.policy:
         raise BadInputError('Give the policy to run on the recording, with --policy.')
-    episodes = read_dataset(args.data)
+    episodes = open_dataset(args.data)
     options = settings.controller
     policy = load_policy(settings.policy_folder, options.engine, options.threads)
     values = replay(policy, episodes)

@@ -29,10 +29,10 @@ def run(args: argparse.Namespace) -> Report:
 
 def _train(args: argparse.Namespace, scratch: Path) -> dict[str, float]:
     if args.data:
-        from hivla_ros.data.lerobot import read_dataset
+        from hivla_ros.data.datasets import open_dataset
         from hivla_ros.learning import recorded_policy
 
-        episodes, steps = read_dataset(args.data), args.steps or recorded_policy.STEPS
+        episodes, steps = open_dataset(args.data), args.steps or recorded_policy.STEPS
         return recorded_policy.train_recorded_policy(
             episodes, args.data.resolve().name, args.out, scratch, steps
         )
