@@ -7,6 +7,7 @@ ifdef ROS_DISTRO
 PYTHON ?= /usr/bin/python3
 VENV_OPTIONS := --system-site-packages
 DEMO_EXTRAS := twin,cpu,vlm,train
+TEST_EXTRAS := test,tensorrt-rtx
 else
 # ROS 2's wheels exist for these two versions.
 PYTHON ?= $(shell for python in python3 python3.12 python3.11; do \
@@ -14,6 +15,7 @@ PYTHON ?= $(shell for python in python3 python3.12 python3.11; do \
 	&& echo $$python && break; done)
 PINS := --constraint constraints.txt
 DEMO_EXTRAS := demo
+TEST_EXTRAS := test,tensorrt-rtx,interfaces
 endif
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check $(PINS)
 
@@ -26,7 +28,7 @@ demo: setup
 
 setup: .venv/demo-ready
 
-test: lint
+test: lint .venv/interfaces-ready
 	$(BIN)/python -m pytest
 
 lint: .venv/test-ready
@@ -47,5 +49,9 @@ lint: .venv/test-ready
 	touch $@
 
 .venv/test-ready: .venv/demo-ready
-	$(INSTALL) --editable '.[test,tensorrt-rtx]'
+	$(INSTALL) --editable '.[$(TEST_EXTRAS)]'
+	touch $@
+
+.venv/interfaces-ready: .venv/test-ready $(shell find test/interfaces -type f)
+	scripts/build_interfaces.sh .venv
 	touch $@

@@ -1,0 +1,3 @@
+# A command for one joint, in the unit of its operating mode.
+string name
+float32 cmd

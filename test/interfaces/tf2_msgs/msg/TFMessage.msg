@@ -1,0 +1,2 @@
+# What /tf and /tf_static carry.
+geometry_msgs/TransformStamped[] transforms
