@@ -9,7 +9,10 @@ NAMESPACE = '/hivla'
 @dataclass(frozen=True)
 class Topic:
     name: str
-    type: Literal['String', 'JointState', 'JointTrajectory', 'Image', 'CameraInfo']
+    type: Literal[
+        'String', 'JointState', 'JointTrajectory', 'Image', 'CameraInfo', 'DiagnosticArray',
+        'MarkerArray', 'InteractiveMarkerUpdate', 'InteractiveMarkerFeedback',
+    ]  # fmt: skip
     delivery: Literal['latest', 'every', 'latched', 'frames']
     rate: float = 0.0
     max_age: float = 0.0
@@ -40,6 +43,15 @@ STATUS = Topic('status', 'String', 'latched', 10, 1.0)
 FAULT = Topic('fault', 'String', 'every')
 TICKS = Topic('ticks', 'String', 'every', 10)
 RECORDER_STATUS = Topic('recorder/status', 'String', 'latched', 5, 1.0)
+
+# For rviz and other stock tools. The last three are the interactive marker protocol's names.
+DIAGNOSTICS = Topic('/diagnostics', 'DiagnosticArray', 'every', 1)
+ROBOT_DESCRIPTION = Topic('robot_description', 'String', 'latched')
+PANEL = Topic('dashboard/image', 'Image', 'frames')
+MARKERS = Topic('dashboard/markers', 'MarkerArray', 'latest', max_age=0.9)
+CONTROLS = 'dashboard/controls'
+CONTROL_UPDATE = Topic(f'{CONTROLS}/update', 'InteractiveMarkerUpdate', 'every')
+CONTROL_FEEDBACK = Topic(f'{CONTROLS}/feedback', 'InteractiveMarkerFeedback', 'every')
 
 # The twin's side of `arms`. Nothing real lives under /sim.
 SIM_JOINT_STATES = replace(JOINT_STATES, name='/sim/joint_states', rate=100)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import pydantic
+from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.callback_groups import CallbackGroup
 from rclpy.clock import Clock, ClockType
@@ -14,6 +15,7 @@ from sensor_msgs.msg import CameraInfo, Image, JointState
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
+from visualization_msgs.msg import InteractiveMarkerFeedback, InteractiveMarkerUpdate, MarkerArray
 
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import Model
@@ -21,7 +23,13 @@ from hivla_ros.contract.settings import flatten, make_settings
 from hivla_ros.contract.topics import NAMESPACE, Topic
 from hivla_ros.rig.files import load_rig
 
-_TYPES = {kind.__name__: kind for kind in (String, JointState, JointTrajectory, Image, CameraInfo)}
+_TYPES = {
+    kind.__name__: kind
+    for kind in (
+        String, JointState, JointTrajectory, Image, CameraInfo, DiagnosticArray, MarkerArray,
+        InteractiveMarkerUpdate, InteractiveMarkerFeedback,
+    )
+}  # fmt: skip
 
 
 def _qos(topic: Topic, subscribing: bool) -> QoSProfile:
