@@ -2,11 +2,12 @@
 
 import array
 
-import numpy as np
 from sensor_msgs.msg import Image
 
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import HivlaError
+from hivla_ros.hardware.camera_decoding import decode_raw
+from hivla_ros.hardware.camera_frames import BadFrameError
 
 
 def blank_image(width: int, height: int, frame: str) -> Image:
@@ -15,18 +16,14 @@ def blank_image(width: int, height: int, frame: str) -> Image:
     return message
 
 
+def decode_image(message: Image) -> Array:
+    shape = message.width, message.height, message.step
+    return decode_raw(message.data, message.encoding, *shape, bool(message.is_bigendian))
+
+
 def pixels(message: Image) -> Array:
-    """An RGB view of the message's own memory."""
-    height, width, step = message.height, message.width, message.step
-    if (
-        message.encoding not in ('rgb8', 'bgr8')
-        or step < 3 * width
-        or len(message.data) != height * step
-    ):
-        raise HivlaError(
-            f'A picture from {message.header.frame_id} is {message.encoding!r} with '
-            f'{len(message.data)} bytes. Publish whole rgb8 or bgr8 pictures.'
-        )
-    rows = np.frombuffer(message.data, np.uint8).reshape(height, step)
-    image = rows[:, : 3 * width].reshape(height, width, 3)
-    return image if message.encoding == 'rgb8' else image[..., ::-1]
+    """The picture as RGB. For `rgb8` and `bgr8` it is a view of the message's own memory."""
+    try:
+        return decode_image(message)
+    except BadFrameError as error:
+        raise HivlaError(f'{message.header.frame_id or "A camera"} {error}') from None

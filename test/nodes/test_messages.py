@@ -32,5 +32,5 @@ def test_red_stays_red_with_padded_rows(encoding, red):
 
 
 def test_another_encoding_is_refused():
-    with pytest.raises(HivlaError, match='mono8'):
-        pixels(Image(width=1, height=1, step=3, encoding='mono8', data=array.array('B', [0] * 3)))
+    with pytest.raises(HivlaError, match='8UC3'):
+        pixels(Image(width=1, height=1, step=3, encoding='8UC3', data=array.array('B', [0] * 3)))
