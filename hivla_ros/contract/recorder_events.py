@@ -1,8 +1,14 @@
-"""What the recorder tells the operator."""
+"""What the recorder is told, and what it tells the operator."""
 
 from typing import Literal
 
 from hivla_ros.contract.schema import Record
+from hivla_ros.contract.topics import Topic
+
+RECORDER_TASK = Topic('recorder/task', 'String', 'every')
+RECORDER_SUBTASK = Topic('recorder/subtask', 'String', 'every')
+CONTROLS = ('start', 'next_subtask', 'keep', 'discard', 'redo', 'quit')
+"""Each is a Trigger service under `recorder/`."""
 
 
 class RecorderStatus(Record):
@@ -17,3 +23,11 @@ class RecorderStatus(Record):
     message: str = ''
     """The outcome of the last control, from whichever source it came."""
     message_id: int = 0
+    episode: int | None = None
+    """The number of the open episode."""
+    task: str = ''
+    next_subtask: str = ''
+    backlog_bytes: int = 0
+    """Recorded, and still on its way to the disk."""
+    saving: int = 0
+    """Episodes that have ended and are not yet in their places."""

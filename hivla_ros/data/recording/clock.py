@@ -1,0 +1,24 @@
+"""Time for recordings: the wall clock's dates, without its jumps."""
+
+_JUMP = 50_000_000
+
+
+class SteadyClock:
+    """ROS stamps follow the wall clock, which NTP may step. All values are nanoseconds."""
+
+    def __init__(self, wall: int, monotonic: int) -> None:
+        self._offset, self._stepped = wall - monotonic, 0
+        self._suspected = False
+
+    def now(self, wall: int, monotonic: int) -> int:
+        step = wall - monotonic - self._offset
+        differs = abs(step - self._stepped) > _JUMP
+        # Once may be a hold-up between the readings of the two clocks.
+        if differs and self._suspected:
+            self._stepped = step
+        self._suspected = differs and not self._suspected
+        return monotonic + self._offset
+
+    def of_stamp(self, stamp: int) -> int:
+        """Until the wall clock is stepped, this is the stamp itself."""
+        return stamp - self._stepped
