@@ -1,6 +1,7 @@
 """`hivla train`."""
 
 import argparse
+import logging
 import tempfile
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from hivla_ros.cli.options import new_folder
 from hivla_ros.cli.report import Report, as_table
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.rig.files import load_rig
+
+log = logging.getLogger(__name__)
 
 
 def run(args: argparse.Namespace) -> Report:
@@ -30,9 +33,12 @@ def run(args: argparse.Namespace) -> Report:
 def _train(args: argparse.Namespace, scratch: Path) -> dict[str, float]:
     if args.data:
         from hivla_ros.data.datasets import open_dataset
+        from hivla_ros.data.inspection import find_warnings, printable
         from hivla_ros.learning import recorded_policy
 
         episodes, steps = open_dataset(args.data), args.steps or recorded_policy.STEPS
+        for warning in find_warnings(episodes, []):
+            log.warning('Warning: %s', printable(warning))
         return recorded_policy.train_recorded_policy(
             episodes, args.data.resolve().name, args.out, scratch, steps
         )

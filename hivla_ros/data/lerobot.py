@@ -1,163 +1,244 @@
-"""Reads LeRobot v2.0 and v2.1 datasets, without LeRobot."""
+"""Reads LeRobot v2.0, v2.1 and v3.0 datasets, without LeRobot."""
 
-import contextlib
 import functools
-import json
-from collections.abc import Iterator
+import io
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import av
 import numpy as np
 import pyarrow
 import pyarrow.parquet
+from PIL import Image
 
-from hivla_ros.contract.arrays import Array, Images
+from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import BadInputError
+from hivla_ros.contract.schema import validate
+from hivla_ros.data import video
+from hivla_ros.data.conventions import NO_HINTS, Hints, from_scale
 from hivla_ros.data.episode import Episode
+from hivla_ros.data.files import reading
+from hivla_ros.data.lerobot_layout import (
+    ACTION,
+    BOOKKEEPING,
+    EFFORT,
+    LANGUAGE,
+    VELOCITY,
+    Layout,
+    Place,
+    json_lines,
+)
+from hivla_ros.data.notes import LEROBOT_NOTES, SUBTASK_INDEX, Notes, split_side_arrays
+from hivla_ros.data.pictures import Footage, Picture
 
-_IMAGES = 'observation.images.'
-_STATE_COLUMNS = ('observation.state', 'observation.qpos')
+_NUMBERS = ('float', 'int', 'uint', 'bool')
 
 
-@contextlib.contextmanager
-def _reading(path: Path) -> Iterator[Path]:
-    try:
-        yield path
-    except (
-        OSError,
-        LookupError,
-        TypeError,
-        ValueError,
-        AttributeError,
-        pyarrow.ArrowException,
-        av.FFmpegError,
-    ) as error:
-        cause = f'it lacks {error}' if isinstance(error, KeyError) else str(error).rstrip('.')
+def read_dataset(root: Path, hints: Hints = NO_HINTS) -> list[Episode]:
+    layout = Layout(root)
+    places = layout.places()
+    if not places:
         raise BadInputError(
-            f'Cannot read {path}: {cause}. Restore it, or export the dataset again.'
-        ) from None
+            f'{root} lists no episodes under meta/. Record some, or if LeRobot was killed '
+            'before it finalised the dataset, restore a copy.'
+        )
+    reader, episodes = _Reader(layout, hints), []
+    for path, group in itertools.groupby(places, lambda place: place.data):
+        columns = reader.columns(path)
+        episodes += [reader.episode(place, columns) for place in group]
+    totals = {'total_episodes': len(episodes), 'total_frames': sum(map(len, episodes))}
+    wrong = [
+        f'meta/info.json gives {key} as {layout.info[key]}, but there are {count}.'
+        for key, count in totals.items()
+        if layout.info.get(key, count) != count
+    ]
+    return [replace(episode, warnings=[*episode.warnings, *wrong]) for episode in episodes]
 
 
-def read_dataset(root: Path) -> list[Episode]:
-    if not (root / 'meta/info.json').is_file():
-        raise BadInputError(
-            f'{root} is not a LeRobot dataset: it has no meta/info.json. Give its top folder.'
-        )
-    with _reading(root / 'meta/tasks.jsonl') as path:
-        tasks = (
-            {row['task_index']: str(row['task']) for row in _rows(path)} if path.exists() else {}
-        )
-    with _reading(root / 'meta/info.json') as path:
-        info = json.loads(path.read_bytes())
-        if info['codebase_version'] not in ('v2.0', 'v2.1'):
-            raise BadInputError(
-                f'{root} is LeRobot {info["codebase_version"]}. Only v2.0 and v2.1 can be read.'
+class _Reader:
+    def __init__(self, layout: Layout, hints: Hints) -> None:
+        self._layout, self._hints, self._tasks = layout, hints, layout.texts('task')
+        has_subtasks = SUBTASK_INDEX in layout.features and layout.texts_path('subtask').exists()
+        self._subtasks = layout.texts('subtask') if has_subtasks else None
+        with reading(layout.root / LEROBOT_NOTES) as path:
+            rows = json_lines(path) if path.exists() else []
+            self._notes = {k: validate(Notes, row, str(path)) for k, row in enumerate(rows)}
+        with reading(layout.root / 'meta/info.json'):
+            self._numeric = [
+                key
+                for key, feature in layout.features.items()
+                if feature['dtype'].startswith(_NUMBERS) and math.prod(feature['shape']) <= 4096
+            ]
+        kept = {*self._numeric, *layout.videos, *layout.images, LANGUAGE}
+        self._warnings = [f'{key} was left out.' for key in layout.features if key not in kept]
+        if unused := [name for name in layout.state_names if name not in layout.joints]:
+            self._warnings.append(f'The states {unused} have no action, and were left out.')
+        self._sizes: dict[str, tuple[int, int]] = {}
+        self._count_frames = functools.cache(video.count_frames)
+
+    def columns(self, path: Path) -> dict[str, Any]:
+        with reading(path), pyarrow.parquet.ParquetFile(path) as file:
+            wanted, present = {*self._numeric, *BOOKKEEPING, LANGUAGE}, file.schema_arrow.names
+            table = file.read([name for name in present if name in wanted], use_threads=False)
+            if missing := [key for key in self._numeric if key not in present]:
+                raise ValueError(f'it lacks the columns {missing} that meta/info.json declares')
+            return {
+                name: table[name] if name == LANGUAGE else _array(name, table[name])
+                for name in table.column_names
+            }
+
+    def episode(self, place: Place, columns: dict[str, Any]) -> Episode:
+        layout, warnings = self._layout, list(self._warnings)
+        with reading(place.data):
+            rows = self._rows(place, columns)
+            arrays = {name: values[rows] for name, values in columns.items()}
+            actions = _matrix(arrays.pop(ACTION), ACTION, len(layout.joints))
+            states = self._by_joint(layout.state, arrays)
+            velocities = self._optional(arrays, VELOCITY, 'observation.qvel')
+            efforts = self._optional(arrays, EFFORT)
+            task_numbers = arrays['task_index'].tolist()
+            grid = np.arange(len(actions)) / layout.rate
+            times = arrays.get('timestamp', grid)
+            subtasks = self._subtask_labels(arrays, times)
+            marks, captured, extras = split_side_arrays(
+                {name: values for name, values in arrays.items() if name not in BOOKKEEPING}
             )
-        layout = _Layout(root, info)
-    with _reading(root / 'meta/episodes.jsonl') as path:
-        episodes = [layout.episode(int(row['episode_index']), tasks) for row in _rows(path)]
-    if not episodes:
-        raise BadInputError(f'{root} has no episodes. Record some first.')
-    return episodes
-
-
-def _rows(path: Path) -> list[Any]:
-    return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
-
-
-class _Layout:
-    def __init__(self, root: Path, info: dict[str, Any]) -> None:
-        features = info['features']
-        self._root, self._chunk_size = root, int(info['chunks_size'])
-        self._data_path, self._video_path = info['data_path'], info['video_path']
-        self._rate = float(info['fps'])
-        self._state = next((name for name in _STATE_COLUMNS if name in features), _STATE_COLUMNS[0])
-        self._joints, self._state_names = _names(features['action']), _names(features[self._state])
-        self._videos = {
-            key: feature for key, feature in features.items() if feature['dtype'] == 'video'
-        }
-        if not self._videos:
-            raise ValueError('it lists no video, and a policy needs pictures')
-        if not 0 < self._rate <= 1000 or self._chunk_size < 1:
-            raise ValueError(f'fps is {self._rate} and chunks_size is {self._chunk_size}')
-        if missing := [name for name in self._joints if name not in self._state_names]:
-            raise ValueError(f'{self._state} has no values for the actions {missing}')
-
-    def episode(self, index: int, tasks: dict[int, str]) -> Episode:
-        with _reading(self._path(self._data_path, index)) as path:
-            table = pyarrow.parquet.read_table(path, columns=[self._state, 'action', 'task_index'])
-            states = _matrix(table, self._state, len(self._state_names))
-            actions = _matrix(table, 'action', len(self._joints))
-            task_numbers = table['task_index'].to_pylist()
-        with _reading(self._root / 'meta/tasks.jsonl'):
-            commands = [tasks[number] for number in task_numbers]
-        videos = {
-            key.removeprefix(_IMAGES): self._path(self._video_path, index, key)
-            for key in self._videos
-        }
-        return Episode(
-            name=path.stem,
-            rate=self._rate,
-            joints=self._joints,
-            cameras={camera: _picture_size(video) for camera, video in videos.items()},
-            tasks=commands,
-            states=states[:, [self._state_names.index(name) for name in self._joints]],
+            if abs(times - times[0] - grid).max() > 0.5 / layout.rate:
+                captured.setdefault('joints', times - times[0])
+        with reading(layout.texts_path('task')):
+            tasks = [self._tasks[number] for number in task_numbers]
+        notes = self._notes.get(place.index)
+        if notes and notes.frames != len(actions):
+            warnings.append(f'{LEROBOT_NOTES} describes other episodes, and was ignored.')
+            notes = None
+        cameras, sources = self._cameras(place, rows, warnings)
+        episode = Episode(
+            name=f'episode_{place.index:06d}',
+            rate=float(layout.rate),
+            joints=layout.joints,
+            cameras=cameras,
+            tasks=[a or b for a, b in zip(subtasks, tasks, strict=True)] if subtasks else tasks,
+            states=states,
             actions=actions,
-            frames=functools.partial(_frames, videos, len(actions)),
+            frames=Footage(sources),
+            simulated=bool(notes and notes.simulated),
+            task=notes.task if notes else ', then '.join(dict.fromkeys(tasks)),
+            subtasks=subtasks or (tasks if len(set(tasks)) > 1 else None),
+            by_human=marks,
+            velocities=velocities,
+            efforts=efforts,
+            capture_times=captured,
+            extras=extras,
+            gripper_stops=notes.gripper_stops if notes else {},
+            warnings=warnings,
         )
+        stored = notes.grippers if notes else 'as_recorded'
+        return from_scale(episode, self._hints.grippers or stored)
 
-    def _path(self, pattern: str, index: int, video_key: str = '') -> Path:
-        with _reading(self._root / 'meta/info.json'):
-            relative = Path(
-                pattern.format(
-                    episode_chunk=index // self._chunk_size,
-                    episode_index=index,
-                    video_key=video_key,
-                )
+    def _rows(self, place: Place, columns: dict[str, Any]) -> slice:
+        found = np.arange(len(columns[ACTION]))
+        if self._layout.is_v3:
+            found = np.flatnonzero(columns['episode_index'] == place.index)
+        if not len(found) or place.length not in (None, len(found)):
+            raise ValueError(
+                f'it has {len(found)} rows of episode {place.index}, '
+                f'whose length under meta/ is {place.length}'
             )
-            if relative.is_absolute() or '..' in relative.parts:
-                raise ValueError(f'the path {relative} leads out of the dataset')
-        return self._root / relative
+        numbers = columns['frame_index'][found] if 'frame_index' in columns else found
+        if (np.diff(found) != 1).any() or (np.diff(numbers) != 1).any():
+            raise ValueError(f'rows of episode {place.index} are missing or out of order')
+        return slice(int(found[0]), int(found[-1]) + 1)
+
+    def _by_joint(self, key: str, arrays: dict[str, Array]) -> Array:
+        names = self._layout.state_names
+        values = _matrix(arrays.pop(key), key, len(names))
+        return values[:, [names.index(name) for name in self._layout.joints]]
+
+    def _optional(self, arrays: dict[str, Array], *keys: str) -> Array | None:
+        """Of another width than the state, it stays among the extras."""
+        for key in keys:
+            if key in arrays and arrays[key][0].size == len(self._layout.state_names):
+                return self._by_joint(key, arrays)
+        return None
+
+    def _subtask_labels(self, arrays: dict[str, Any], times: Array) -> list[str] | None:
+        language = arrays.pop(LANGUAGE, None)
+        labels = [''] * len(times)
+        if self._subtasks is not None:
+            labels = [self._subtasks.get(k, '') for k in arrays.pop(SUBTASK_INDEX).tolist()]
+        if language is not None and not any(labels):
+            for row in sorted(language[0].as_py() or (), key=lambda row: row['timestamp']):
+                if row['style'] == 'subtask':
+                    start = int(np.searchsorted(times, row['timestamp'] - 1e-4))
+                    labels[start:] = [row['content'] or ''] * (len(times) - start)
+        return labels if any(labels) else None
+
+    def _cameras(
+        self, place: Place, rows: slice, warnings: list[str]
+    ) -> tuple[dict[str, tuple[int, int]], dict[str, Callable[[], Iterator[Picture]]]]:
+        layout, count = self._layout, rows.stop - rows.start
+        sizes = {camera: layout.declared_size(key) for key, camera in layout.images.items()}
+        sources: dict[str, Callable[[], Iterator[Picture]]] = {
+            camera: functools.partial(_embedded_pictures, place.data, key, rows)
+            for key, camera in layout.images.items()
+        }
+        for key, (path, start) in place.videos.items():
+            if path.exists():
+                self._check_length(path, start, count)
+                if key not in self._sizes:
+                    self._sizes[key] = video.picture_size(path)
+            else:
+                warnings.append(f'The video {path.relative_to(layout.root)} is missing.')
+            camera = layout.videos[key]
+            sizes[camera] = self._sizes.get(key) or layout.declared_size(key)
+            sources[camera] = functools.partial(
+                video.read_pictures, path, start, count, layout.rate
+            )
+        return sizes, sources
+
+    def _check_length(self, path: Path, start: float, rows: int) -> None:
+        frames = self._count_frames(path)
+        with reading(path):
+            needed = round(start * self._layout.rate) + rows
+            if frames and (frames < needed if self._layout.is_v3 else frames != needed):
+                raise ValueError(f'it has {frames} frames, but there are {needed} rows')
 
 
-def _names(feature: dict[str, Any]) -> list[str]:
-    """Writers store a list, a list within a list or mapping, or nothing."""
-    names = feature.get('names') or [f'joint_{index}' for index in range(feature['shape'][0])]
-    flat = np.ravel(list(names.values()) if isinstance(names, dict) else names).tolist()
-    if len(set(flat)) != len(flat):
-        raise ValueError(f'joint names are repeated in {flat}')
-    return flat
+def _array(name: str, column: Any) -> Array:
+    values, shape = column.combine_chunks(), [len(column)]
+    if isinstance(values, pyarrow.ExtensionArray):
+        values = values.storage
+    while pyarrow.types.is_nested(values.type):
+        lengths = np.asarray(values.value_lengths())
+        if values.null_count or (lengths != lengths[:1]).any():
+            raise ValueError(f'the rows of {name} differ in length')
+        shape.append(int(lengths.max(initial=0)))
+        values = values.flatten()
+    array = values.to_numpy(zero_copy_only=False).reshape(shape)
+    if array.dtype.kind not in 'fiub':
+        raise ValueError(f'{name} does not hold numbers')
+    return array[:, 0] if shape[1:] == [1] else array
 
 
-def _matrix(table: Any, column: str, width: int) -> Array:
-    values = np.array(table[column].to_pylist(), np.float32)
-    if values.ndim != 2 or values.shape[1] != width:
+def _matrix(values: Array, name: str, width: int) -> Array:
+    if values[0].size != width:
         raise ValueError(
-            f'{column} has shape {values.shape}, but meta/info.json names {width} joints'
+            f'{name} has shape {values.shape}, but meta/info.json names {width} joints'
         )
-    if not np.isfinite(values).all():
-        raise ValueError(
-            f'{column} is not finite at frame {np.argwhere(~np.isfinite(values))[0, 0]}'
-        )
-    return values
+    return values.astype(np.float32).reshape(-1, width)
 
 
-def _picture_size(video: Path) -> tuple[int, int]:
-    with _reading(video), av.open(str(video.absolute())) as file:
-        return file.streams.video[0].width, file.streams.video[0].height
-
-
-def _frames(videos: dict[str, Path], count: int) -> Iterator[Images]:
-    for pictures in zip(*(_pictures(video, count) for video in videos.values()), strict=True):
-        yield dict(zip(videos, pictures, strict=True))
-
-
-def _pictures(video: Path, count: int) -> Iterator[Array]:
-    with _reading(video), av.open(str(video.absolute())) as file:
-        decoded = 0
-        for decoded, frame in enumerate(file.decode(video=0), 1):
-            if decoded <= count:
-                yield frame.to_ndarray(format='rgb24')
-        if decoded != count:
-            raise ValueError(f'it has {decoded} frames, but its episode has {count} rows')
+def _embedded_pictures(path: Path, key: str, rows: slice) -> Iterator[Picture]:
+    with reading(path), pyarrow.parquet.ParquetFile(path) as file:
+        sizes = [file.metadata.row_group(k).num_rows for k in range(file.num_row_groups)]
+        starts = np.cumsum([0, *sizes])
+        groups = np.flatnonzero((starts[1:] > rows.start) & (starts[:-1] < rows.stop)).tolist()
+        batches = file.iter_batches(16, groups, [key], use_threads=False)
+        cells = (cell for batch in batches for cell in batch[0])
+        first = int(starts[groups[0]])
+        for cell in itertools.islice(cells, rows.start - first, rows.stop - first):
+            stored = io.BytesIO(cell['bytes'].as_py())
+            yield np.asarray(Image.open(stored, formats=['PNG', 'JPEG']).convert('RGB'))

@@ -1,10 +1,12 @@
 """An episode's pictures, read one camera at a time."""
 
+import io
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from PIL import JpegImagePlugin
 
 from hivla_ros.contract.arrays import Array, Images
 from hivla_ros.contract.errors import BadInputError
@@ -37,7 +39,32 @@ def decoded(pictures: Iterable[Picture]) -> Iterator[Array]:
     """A camera slower than the grid repeats its pictures; each is decoded once."""
     last = None
     for picture in pictures:
-        if not (isinstance(picture, bytes) and isinstance(last, bytes) and picture == last):
+        if not is_repeat(picture, last):
             rgb = as_rgb(picture)
         last = picture
         yield rgb
+
+
+def is_repeat(picture: Picture, last: Picture | None) -> bool:
+    return isinstance(picture, bytes) and isinstance(last, bytes) and picture == last
+
+
+def swapped(source: Callable[[], Iterator[Picture]]) -> Iterator[Array]:
+    """With red and blue exchanged."""
+    return (cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR) for rgb in decoded(source()))
+
+
+def jpeg_size(jpeg: bytes) -> tuple[int, int]:
+    try:
+        return JpegImagePlugin.JpegImageFile(io.BytesIO(jpeg)).size
+    except (SyntaxError, OSError):
+        raise ValueError('is not a JPEG') from None
+
+
+def require_whole(picture: Picture, width: int, height: int) -> None:
+    """Decoders fill in the missing part of a JPEG without a word."""
+    size = jpeg_size(picture) if isinstance(picture, bytes) else picture.shape[1::-1]
+    if size != (width, height):
+        raise ValueError(f'is {size[0]}x{size[1]}, not {width}x{height}')
+    if isinstance(picture, bytes) and b'\xff\xd9' not in picture.rstrip(b'\0')[-64:]:
+        raise ValueError('is cut short')

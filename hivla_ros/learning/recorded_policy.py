@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hivla_ros.contract.errors import BadInputError
+from hivla_ros.data.datasets import made_alike
 from hivla_ros.data.episode import Episode
 from hivla_ros.learning.policy_training import PolicyTrainer
 from hivla_ros.learning.samples import Samples
 from hivla_ros.learning.saving import export_graph, save_checkpoint
 from hivla_ros.policy.interface import Observation
 from hivla_ros.policy.manifest import View
+from hivla_ros.policy.preprocessing import words
 
 log = logging.getLogger(__name__)
 STEPS = 1000
@@ -21,10 +23,13 @@ CHUNK_SECONDS = 0.64
 def train_recorded_policy(
     episodes: Sequence[Episode], source: str, out: Path, scratch: Path, steps: int
 ) -> dict[str, float]:
+    episodes = made_alike(episodes)
     first = episodes[0]
-    if odd := [episode.name for episode in episodes if episode.cameras != first.cameras]:
+    if not first.cameras:
+        raise BadInputError(f'{source} has no camera, and a policy needs pictures.')
+    if not any(words(task) for episode in episodes for task in set(episode.tasks)):
         raise BadInputError(
-            f'{odd[0]} has other picture sizes than {first.name}. Train on them apart.'
+            f'{source} has no task text. Give it some, with `hivla data convert --task`.'
         )
     views = {name: View(size=size, crop=(0, 0, *size)) for name, size in first.cameras.items()}
     samples, length = Samples(scratch / 'views', views), max(2, round(CHUNK_SECONDS * first.rate))
@@ -34,7 +39,9 @@ def train_recorded_policy(
             observation = Observation(images, episode.states[frame], episode.tasks[frame])
             samples.add(observation, episode.chunk(frame, length))
     commands = sorted(set(samples.commands))
-    manifest = samples.manifest(source, first.joints, 'as_recorded', first.rate, commands)
+    manifest = samples.manifest(
+        source, first.joints, first.gripper_convention, first.rate, commands
+    ).model_copy(update={'simulated': all(episode.simulated for episode in episodes)})
     trainer = PolicyTrainer(
         manifest, samples, functools.partial(save_checkpoint, out, manifest, samples)
     )

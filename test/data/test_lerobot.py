@@ -36,7 +36,7 @@ def test_a_video_of_another_length_than_its_rows_is_refused(tmp_path, rows):
 
 
 @pytest.mark.parametrize(
-    ('old', 'new', 'message'), [('v2.1', 'v3.0', 'v3.0'), ('"data/', '"../', 'leads out')]
+    ('old', 'new', 'message'), [('v2.1', 'v4.0', 'v4.0'), ('"data/', '"../', 'leads out')]
 )
 def test_other_versions_and_stray_paths_are_refused(tmp_path, old, new, message):
     info = write_dataset(tmp_path) / 'meta/info.json'
