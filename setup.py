@@ -5,7 +5,7 @@ from setuptools import find_packages, setup
 EXTRAS = {
     # ROS 2 itself, for machines with no installation of it.
     'ros': ['ros-rclpy[fastrtps]', 'ros-common-interfaces'],
-    # What scripts/build_interfaces.sh needs beside those wheels, which omit some of their own needs.
+    # What scripts/build_interfaces.sh needs beside those wheels, which omit some requirements.
     'interfaces': [
         'catkin-pkg',
         'cmake',

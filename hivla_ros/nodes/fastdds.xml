@@ -12,7 +12,8 @@
     <transport_descriptor>
       <transport_id>hivla_loopback</transport_id>
       <type>UDPv4</type>
-      <maxInitialPeersRange>24</maxInitialPeersRange>
+      <!-- Each process on the machine takes the next port: the drivers about 18, and we 14. -->
+      <maxInitialPeersRange>64</maxInitialPeersRange>
       <interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>
     </transport_descriptor>
   </transport_descriptors>
@@ -26,6 +27,8 @@
       <builtin>
         <initialPeersList>
           <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
+          <!-- ROS's usual multicast group, which the white list keeps on loopback. -->
+          <locator><udpv4><address>239.255.0.1</address></udpv4></locator>
         </initialPeersList>
       </builtin>
     </rtps>

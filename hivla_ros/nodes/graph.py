@@ -13,6 +13,7 @@ import yaml
 
 from hivla_ros.contract.errors import BadInputError, HivlaError
 from hivla_ros.contract.settings import Settings, flatten
+from hivla_ros.nodes import second_host
 from hivla_ros.rig.files import load_rig
 
 log = logging.getLogger(__name__)
@@ -55,7 +56,7 @@ def node_names(settings: Settings, job: Job) -> list[str]:
         names += [f'camera_{name}' for name, camera in rig.cameras.items() if camera.is_real]
     if job == 'autonomy':
         names += ['controller', 'inference', 'planner', 'detector']
-    return names
+    return second_host.share(names, settings.network.planner_host)
 
 
 def node_environment(name: str) -> dict[str, str]:

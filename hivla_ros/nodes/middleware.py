@@ -1,26 +1,84 @@
-"""Sets Fast DDS up for pictures on one machine, and clears what killed processes leave behind."""
+"""Sets Fast DDS up for pictures on one machine, and clears what killed processes leave behind.
+
+`ros2 launch` imports this with the system's Python, so it needs only the standard library.
+"""
 
 import contextlib
 import fcntl
+import logging
 import os
 import re
+import socket
 from pathlib import Path
 
+from hivla_ros.contract.errors import BadInputError
+from hivla_ros.nodes import second_host, surroundings
+
+log = logging.getLogger(__name__)
 SHARED_MEMORY = Path('/dev/shm')
-PROFILE = str(Path(__file__).with_name('fastdds.xml'))
+PROFILE = Path(__file__).with_name('fastdds.xml')
 _THERE_BEFORE = set(SHARED_MEMORY.glob('*'))
+_USERS_SHELL = {key: os.environ[key] for key in surroundings.VARIABLES if key in os.environ}
+_profile = PROFILE
 
 
 def configure() -> None:
     """Applies to this process and its children. Call it before `rclpy.init`."""
-    has_fast_dds_2 = os.environ.get('ROS_DISTRO') in ('humble', 'iron', 'jazzy')
-    os.environ[f'{"FASTRTPS" if has_fast_dds_2 else "FASTDDS"}_DEFAULT_PROFILES_FILE'] = PROFILE
+    overruled = (*surroundings.PROFILE_VARIABLES, *surroundings.SERVER_VARIABLES)
+    for key in (*overruled, 'RMW_FASTRTPS_USE_QOS_FROM_XML'):
+        os.environ.pop(key, None)
+    product = (
+        'FASTRTPS' if os.environ.get('ROS_DISTRO') in ('humble', 'iron', 'jazzy') else 'FASTDDS'
+    )
+    os.environ[f'{product}_DEFAULT_PROFILES_FILE'] = str(_profile)
     os.environ.update(
-        RMW_IMPLEMENTATION='rmw_fastrtps_cpp',
-        # The profile keeps traffic on loopback. ROS's own switches would add transports to it.
+        RMW_IMPLEMENTATION=surroundings.RMW,
+        # The profile says where traffic may go. ROS's own switches would add transports to it.
         ROS_AUTOMATIC_DISCOVERY_RANGE='SYSTEM_DEFAULT',
         ROS_LOCALHOST_ONLY='0',
     )
+
+
+def reach(planner_host: str, folder: Path) -> None:
+    """`configure` for a second host, or with none for this machine alone. The choice stays."""
+    global _profile
+    _profile = folder.absolute() / PROFILE.name if planner_host else PROFILE
+    if planner_host:
+        second_host.write_profile(PROFILE, planner_host, _profile)
+        log.info(
+            'The graph is open to the network at %s. The planner and detector run on %s. '
+            'Start both hosts with the same settings and ROS_DOMAIN_ID.',
+            second_host.own_address(planner_host),
+            planner_host,
+        )
+    configure()
+
+
+def claim_domain() -> socket.socket:
+    """A second graph's nodes would feed the first one's gate, so none of them may even start."""
+    if (domain := surroundings.domain_of(os.environ)) is None:
+        raise BadInputError(
+            f'ROS_DOMAIN_ID is {os.environ["ROS_DOMAIN_ID"]!r}. Set it to a number from 0 to 232.'
+        )
+    claim = socket.socket(socket.AF_UNIX)
+    try:
+        claim.bind(f'\0hivla-{domain}')  # An abstract name goes with its process.
+    except OSError:
+        claim.close()
+        raise BadInputError(
+            f'A graph already runs in ROS domain {domain}. Stop it, or change ROS_DOMAIN_ID.'
+        ) from None
+    return claim
+
+
+def findings() -> list[tuple[bool, str, str, str]]:
+    """Whether each is in order, its subject, what was found, and the remedy if it is not."""
+    drivers = sorted(surroundings.running_drivers().items())
+    return [
+        *surroundings.judge_shell(_USERS_SHELL),
+        surroundings.judge_shared_memory(SHARED_MEMORY),
+        *(surroundings.judge_driver(name, driver, _USERS_SHELL) for name, driver in drivers),
+    ]
 
 
 def remove_abandoned() -> None:

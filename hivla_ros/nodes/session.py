@@ -6,17 +6,16 @@ import os
 import random
 import shutil
 import signal
-import socket
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from hivla_ros.agent.loading import check_models
-from hivla_ros.contract.errors import BadInputError, HivlaError
+from hivla_ros.contract.errors import HivlaError
 from hivla_ros.contract.settings import Settings
 from hivla_ros.nodes import middleware
 from hivla_ros.nodes.client import Client
-from hivla_ros.nodes.graph import Graph, Job
+from hivla_ros.nodes.graph import Graph, Job, node_names
 from hivla_ros.rig.files import load_rig
 from hivla_ros.sim.policies import known_commands
 
@@ -26,7 +25,8 @@ atexit.register(middleware.remove_abandoned)
 def check_inputs(settings: Settings) -> None:
     rig = load_rig(settings.rig)
     known_commands(settings, rig)
-    check_models(settings, rig)
+    if 'planner' in node_names(settings, 'autonomy'):
+        check_models(settings, rig)
 
 
 @contextlib.contextmanager
@@ -46,8 +46,8 @@ def running_graph(
     settings: Settings, folder: Path, job: Job = 'autonomy'
 ) -> Iterator[tuple[Graph, Client]]:
     with contextlib.ExitStack() as stack:
-        _claim_domain(stack.enter_context(socket.socket(socket.AF_UNIX)))
-        middleware.configure()
+        stack.enter_context(middleware.claim_domain())
+        middleware.reach(settings.network.planner_host if job == 'autonomy' else '', folder)
         graph = Graph(settings, folder, job)
         stack.callback(_uninterrupted, graph.stop)
         graph.start()
@@ -59,19 +59,6 @@ def running_graph(
             client.wait_until_ready()
         stack.callback(_uninterrupted, lambda: hold(client))
         yield graph, client
-
-
-def _claim_domain(claim: socket.socket) -> None:
-    """A second graph's nodes would feed the first one's gate, so none of them may even start."""
-    domain = os.environ.get('ROS_DOMAIN_ID') or '0'
-    if not domain.isdecimal() or int(domain) > 232:
-        raise BadInputError(f'ROS_DOMAIN_ID is {domain!r}. Set it to a number from 0 to 232.')
-    try:
-        claim.bind(f'\0hivla-{int(domain)}')  # An abstract name goes with its process.
-    except OSError:
-        raise BadInputError(
-            f'A graph already runs in ROS domain {domain}. Stop it, or change ROS_DOMAIN_ID.'
-        ) from None
 
 
 def hold(client: Client) -> None:
