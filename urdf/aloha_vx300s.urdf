@@ -73,6 +73,7 @@
     <collision><origin xyz="0.06 0 0"/><geometry><box size="0.016 0.1 0.03"/></geometry></collision>
     <visual><origin xyz="0.008 0 0.045"/><geometry><box size="0.008 0.016 0.05"/></geometry><material name="anodised"/></visual>
     <visual><origin xyz="0.008 0 0.09" rpy="0 0.4363 0"/><geometry><box size="0.02 0.042 0.042"/></geometry><material name="aluminium"/></visual>
+    <collision><origin xyz="0.008 0 0.09" rpy="0 0.4363 0"/><geometry><box size="0.02 0.042 0.042"/></geometry></collision>
   </link>
   <link name="ee_arm_link"/>
   <link name="gripper_prop_link">

@@ -18,6 +18,8 @@ class Step:
 
     command: str
     succeeded: bool
+    by_operator: bool = False
+    """The operator ended it, and their word stands whatever the pictures show."""
 
 
 @dataclass(frozen=True)

@@ -74,6 +74,8 @@ class GateStatus(Record):
     near: tuple[Near, ...] = ()
     taken_over: bool = False
     """True from `take_over` until `hand_back`, the leaders' approach included."""
+    operator_move: bool = False
+    """True while `home` or `park` is being carried out."""
     parked: bool = False
     shadow: bool = False
 
@@ -91,10 +93,21 @@ class TickReport(Record):
 
 
 class TwinFault(Record):
-    """Makes the twin misbehave, until `clear`. `name` is a joint, an arm or a camera."""
+    """Makes the twin misbehave, until `clear`. `name` is a joint or a camera."""
 
     kind: Literal['bus_error', 'overload', 'frozen', 'blocked', 'camera_stall', 'clear']
     name: str = ''
+
+
+class Hands(Record):
+    """What the hands on the twin's leaders do: on one `side`, or on both."""
+
+    side: str = ''
+    move: tuple[float, float, float, float] = (0, 0, 0, 0)
+    """A step of the gripper: x, y, z and downward pitch."""
+    opening: float | None = Field(None, ge=0, le=1)
+    command: str | None = None
+    """For the scripted expert to carry out; empty to pause it."""
 
 
 class TwinState(Record):

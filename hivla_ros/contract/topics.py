@@ -56,6 +56,7 @@ CONTROL_FEEDBACK = Topic(f'{CONTROLS}/feedback', 'InteractiveMarkerFeedback', 'e
 # The twin's side of `arms`. Nothing real lives under /sim.
 SIM_JOINT_STATES = replace(JOINT_STATES, name='/sim/joint_states', rate=100)
 SIM_JOINT_COMMAND = replace(JOINT_COMMAND, name='/sim/joint_command')
+SIM_LEADER_STATES = replace(SIM_JOINT_STATES, name='/sim/leader_states')
 SIM_LEADER_COMMAND = replace(JOINT_COMMAND, name='/sim/leader_command')
 SIM_HANDS = Topic('/sim/hands', 'String', 'every')
 SIM_FAULT = Topic('/sim/fault', 'String', 'every')

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.events import Fault, Subgoal
 from hivla_ros.contract.settings import ControllerSettings
 from hivla_ros.contract.topics import SUBGOAL
 from hivla_ros.control.blending import Chunk, ChunkBlender
+from hivla_ros.control.checker import Checker
 
 
 @dataclass(frozen=True)
@@ -21,9 +20,9 @@ class Target:
 
 
 class Controller:
-    def __init__(self, settings: ControllerSettings, joints: int) -> None:
+    def __init__(self, settings: ControllerSettings, checker: Checker) -> None:
         self._blender = ChunkBlender(settings.ensembling, settings.ensemble_decay)
-        self._joints = joints
+        self._checker = checker
         self._subgoal: Subgoal | None = None
         self._renewed_at = self._observed_at = 0.0
         self._problem = ''
@@ -39,16 +38,10 @@ class Controller:
         """Take a chunk, unless it answers an earlier subgoal."""
         if self._subgoal is None or self._subgoal.command is None or tag != self._subgoal.tag:
             return
-        rows = chunk.rows
-        if rows.ndim != 2 or len(rows) < 2 or rows.shape[1] != self._joints or not chunk.rate > 0:
-            self._problem = (
-                f'The policy gave a chunk of shape {rows.shape}, not (steps, {self._joints}). '
-                'Check that it was trained for this rig.'
-            )
-        elif not np.isfinite(rows).all():
-            self._problem = (
-                'The policy gave a chunk with NaN or infinity. Check it with `hivla replay`.'
-            )
+        if problem := self._checker.problem(chunk.rows):
+            self._problem = f'A chunk from the policy {problem}'
+        elif len(chunk.rows) < 2 or not chunk.rate > 0:
+            self._problem = 'A chunk from the policy spans no time. It needs two rows and a rate.'
         else:
             self._blender.add(chunk)
             self._observed_at = max(self._observed_at, chunk.observed_at)

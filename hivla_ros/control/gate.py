@@ -1,168 +1,211 @@
-"""The gate: the only source of motor commands. Whatever goes wrong, the arms hold."""
+"""The gate: the only source of the followers' commands. Whatever goes wrong, the arms hold."""
 
 import math
 import secrets
-from typing import Literal
+from collections.abc import Sequence
 
 import numpy as np
 
 from hivla_ros.contract.arrays import Array
-from hivla_ros.contract.events import Fault, GateStatus
+from hivla_ros.contract.events import Fault, GateState, GateStatus
 from hivla_ros.contract.settings import GateSettings
-from hivla_ros.contract.topics import ACTION_CHUNK, JOINT_STATES, JOINT_TARGET, TICK
+from hivla_ros.contract.topics import ACTION_CHUNK, CAMERA_INFO, JOINT_TARGET, TICK
+from hivla_ros.control.checker import Checker
 from hivla_ros.control.controller import Target
 from hivla_ros.control.limiter import MotionLimiter
+from hivla_ros.control.tracking import MAX_LASTING_ERROR, OUT_OF_RANGE, JointWatch
 from hivla_ros.rig.description import Rig
 
-MAX_TRACKING_ERROR = 0.4
 FIRST_TARGET_WAIT = 1.0
-_OUT_OF_RANGE = 0.3
-"""How far outside its range a joint may read. A follower's sleep pose lies 0.2 rad outside."""
-_MAX_LEAP = 0.25
+TELEOP_ACCELERATION = 100.0
+IDLE = 'waiting for a task'
 _NOTICEABLE = 0.02
+_SAG = MAX_LASTING_ERROR / 2
+_SOURCES = {'running': 'The controller', 'teleop': 'The teleop node', 'parking': 'The slow move'}
 
 
 class Gate:
-    def __init__(self, rig: Rig, settings: GateSettings) -> None:
-        self._names, self._settings = rig.joints, settings
-        self._limiter = MotionLimiter(rig, settings)
-        self._arm = ~self._limiter.grippers
-        self._measured = np.zeros(len(self._names))
-        self._measured_at = self._moved_at = self._target_due = -math.inf
-        self._limited = np.zeros_like(self._arm)
-        self._has_commanded = False
-        self._enter('holding', 'waiting for a task')
+    """`cameras` must be live while a policy drives. In `shadow`, no arm is expected to follow."""
+
+    def __init__(
+        self, rig: Rig, settings: GateSettings, cameras: Sequence[str] = (), shadow: bool = False
+    ) -> None:
+        self._settings, self._shadow = settings, shadow
+        self.checker = Checker(rig, settings)
+        self.joints = JointWatch(self.checker, list(rig.arms))
+        self.max_observation_age = ACTION_CHUNK.max_age
+        self._limiter = MotionLimiter(self.checker)
+        self._cameras = dict.fromkeys(cameras, -math.inf)
+        self._moved_at = self._target_due = -math.inf
+        self._speed = settings.max_speed
+        self._limited = np.zeros_like(self.checker.arm)
+        self._relief: Array | None = None
+        self._has_goal = False
+        self._enter('holding', IDLE)
 
     @property
     def goal(self) -> Array | None:
-        """The command in force; None until there has been one."""
-        return self._limiter.goal if self._has_commanded else None
+        """The command in force; None until one is known."""
+        return self._limiter.goal if self._has_goal else None
+
+    @property
+    def is_owned(self) -> bool:
+        return self.state in _SOURCES
 
     def status(self) -> GateStatus:
-        limited = tuple(self._names[index] for index in np.flatnonzero(self._limited))
+        limited = tuple(self.checker.names[index] for index in np.flatnonzero(self._limited))
         self._limited[:] = False
         return GateStatus(
             state=self.state,
-            reason=self._reason,
+            reason=self.reason,
             epoch=self.epoch,
-            latched=self._latched,
+            latched=self.latched,
             limited=limited,
+            near=self.checker.clearances.near(self._limiter.goal, self._limiter.guard.gaps),
+            shadow=self._shadow,
         )
 
-    def measure(self, joints: Array, at: float) -> None:
-        """Note the arms' pose. A reading that no arm could give is ignored, and so goes stale."""
-        low, high = self._limiter.lower - _OUT_OF_RANGE, self._limiter.upper + _OUT_OF_RANGE
-        if joints.shape != low.shape or not ((joints >= low) & (joints <= high)).all():
-            return
-        # A tracking fault holds the measured pose, so a glitch must never become that pose.
-        if self.state != 'running' or np.abs(joints - self._measured)[self._arm].max() <= _MAX_LEAP:
-            self._measured, self._measured_at = joints, at
+    def measure(self, joints: Array, at: float, efforts: Array | None = None) -> None:
+        self.joints.measure(joints, at, efforts, moving=self.is_owned)
 
-    def acquire(self, now: float) -> tuple[bool, str]:
+    def saw_picture(self, camera: str, at: float) -> None:
+        self._cameras[camera] = at
+
+    def adopt(self, goal: Array) -> None:
+        """Learn the goal that the servos already have."""
+        if not self.is_owned:
+            self._limiter.rest_at(goal)
+            self._has_goal, self._relief = True, None
+
+    def obstacle(self, now: float, state: GateState = 'running') -> str:
+        """Why the arms cannot be acquired now, if they cannot."""
+        if self.latched:
+            return f'The gate is waiting for `resume`. {self.reason}'
+        if self.is_owned:
+            return 'Another source owns the arms. Stop it first.'
+        if stale := self.joints.stale(now):
+            return stale
+        check, pose = self.checker, self.joints.pose
+        outside = np.maximum(check.lower - pose, pose - check.upper)
+        if state != 'parking' and outside.max() > OUT_OF_RANGE:
+            joint = outside.argmax()
+            return (
+                f'{check.names[joint]} reads {pose[joint]:.2f} rad, but the rig file puts its end '
+                f'stops at {check.lower[joint]} and {check.upper[joint]}. Run `hivla calibrate`.'
+            )
+        return self._lost_camera(now) if state == 'running' else ''
+
+    def acquire(
+        self, now: float, state: GateState = 'running', reason: str = ''
+    ) -> tuple[bool, str]:
         """Whether the caller now owns the arms, and its epoch or else why not."""
-        if self._latched:
-            return False, f'The gate is waiting for `resume`. {self._reason}'
-        if self.state == 'running':
-            return False, 'Another source owns the arms. Stop it first.'
-        if self._stale_joints(now):
-            return False, 'There are no fresh joint states. Check the arm drivers.'
-        self._adopt_measured_pose()
-        self._enter('running', '')
+        if obstacle := self.obstacle(now, state):
+            return False, obstacle
+        # Servos sag a little below their goals, and would sag again from each new start.
+        goal, pose = self._limiter.goal, self.joints.pose
+        kept = self._has_goal & ((np.abs(goal - pose) < _SAG) | ~self.checker.arm)
+        self.adopt(np.where(kept, goal, pose))
+        if state == 'teleop':
+            self._speed, acceleration = self._settings.teleop_speed, TELEOP_ACCELERATION
+        else:
+            self._speed, acceleration = self._settings.max_speed, self._settings.max_acceleration
+        self._limiter.set_limits(self._speed, acceleration)
+        self.joints.start(self._limiter.goal, now)
+        self._enter(state, reason)
         self._moved_at, self._target_due = now, now + FIRST_TARGET_WAIT
         return True, self.epoch
 
-    def release(self) -> None:
-        if self.state == 'running':
-            self._enter('holding', 'waiting for a task')
+    def release(self, reason: str = IDLE) -> None:
+        if not self.latched:
+            self._enter('holding', reason)
 
     def stop(self) -> None:
-        if not self._latched:
+        if not self.latched:
             self._enter('holding', 'Stopped by the operator.', latched=True)
 
     def resume(self) -> None:
         """Allow a new owner. Nothing that was under way goes on by itself."""
-        if self._latched:
-            self._enter('holding', 'waiting for a task')
+        if self.latched:
+            self._enter('holding', IDLE)
 
     def report(self, fault: Fault) -> None:
-        if self._owned_by(fault.epoch):
-            self._fail(fault.reason)
+        if self.is_owned and fault.epoch == self.epoch:
+            self.fail(fault.reason)
+
+    def fail(self, reason: str) -> None:
+        self._enter('fault', reason, latched=True)
 
     def submit(self, target: Target, now: float) -> Array | None:
         """The command to send for a target, or None if nothing may be sent."""
-        if not self._owned_by(target.epoch):
+        if not self.is_owned or target.epoch != self.epoch:
             return None
-        if problem := self._stale_joints(now) or self._problem_with(target, now):
-            self._fail(problem)
+        if problem := self._lost_input(now) or self._problem_with(target, now):
+            self.fail(problem)
             return None
-        # Real elapsed time, so that a burst of targets gains no speed.
-        elapsed = min(now - self._moved_at, 1.5 * TICK)
-        if elapsed > 1e-6:
-            self._limiter.advance(target.positions, elapsed)
-            self._moved_at = now
+        self._advance(target.positions, now)
+        self.joints.commanded(self._limiter.goal, now)
         if target.positions is not None:
-            self._limited |= self._arm & (
-                np.abs(target.positions - self._limiter.goal) > _NOTICEABLE
-            )
-        self._target_due, self._has_commanded = now + JOINT_TARGET.max_age, True
+            held_back = np.abs(target.positions - self._limiter.goal) > _NOTICEABLE
+            self._limited |= self.checker.arm & held_back
+        self._target_due = now + JOINT_TARGET.max_age
         return self.goal
 
     def watch(self, now: float) -> Array | None:
-        """Call at every tick. Returns a command only if one is needed to relieve a blocked arm."""
-        if self.state != 'running':
+        """Call at every tick. Returns a command only while a blocked arm is being relieved."""
+        if self.is_owned:
+            self._look_for_faults(now)
+        if self._relief is None:
             return None
-        if problem := self._stale_joints(now):
-            self._fail(problem)
+        # The arm is at that pose already, so nothing can come closer on the way to it.
+        self._advance(self._relief, now, guarded=False)
+        if np.abs(self._limiter.goal - self._relief).max() < 1e-3:
+            self.adopt(self._limiter.goal)
+        return self.goal
+
+    def _look_for_faults(self, now: float) -> None:
+        check = self.checker
+        if problem := self._lost_input(now):
+            self.fail(problem)
         elif now > self._target_due:
-            self._fail('The controller has fallen silent. Check that it is running.')
-        elif problem := self._furthest(self._measured, MAX_TRACKING_ERROR):
-            self._fail(f'{problem} from its command. Clear what blocks the arm.')
-            self._adopt_measured_pose()
-            return self.goal
-        return None
+            self.fail(f'{_SOURCES[self.state]} has fallen silent. Check that it is running.')
+        elif self._shadow:
+            pass
+        elif problem := self.joints.frozen():
+            self.fail(problem)
+        elif problem := self.joints.astray(self._speed):
+            self.fail(problem)
+            # A gripper that holds something stalls short of its goal, and that gap is its grip.
+            held = np.where(check.arm, self.joints.pose, self._limiter.goal)
+            self._relief = np.clip(held, check.lower, check.upper)
+            self._limiter.rest_at(self._limiter.goal)
 
-    def _owned_by(self, epoch: str) -> bool:
-        return self.state == 'running' and epoch == self.epoch
+    def _advance(self, target: Array | None, now: float, guarded: bool = True) -> None:
+        # Real elapsed time, so that a burst of targets gains no speed.
+        elapsed = min(now - self._moved_at, 1.5 * TICK)
+        if elapsed > 1e-6:
+            self._limiter.advance(target, elapsed, guarded)
+            self._moved_at = now
 
-    def _stale_joints(self, now: float) -> str:
-        if abs(now - self._measured_at) > JOINT_STATES.max_age:
-            return 'Valid joint states have stopped arriving. Check the arm drivers.'
+    def _lost_input(self, now: float) -> str:
+        return self.joints.stale(now) or (self._lost_camera(now) if self.state == 'running' else '')
+
+    def _lost_camera(self, now: float) -> str:
+        for camera, at in self._cameras.items():
+            if abs(now - at) > CAMERA_INFO.max_age:
+                return f'{camera} is sending no new pictures. Check the camera and its cable.'
         return ''
 
     def _problem_with(self, target: Target, now: float) -> str:
-        if not abs(now - target.observed_at) <= ACTION_CHUNK.max_age:
+        if not abs(now - target.observed_at) <= self.max_observation_age:
             return (
                 f'A target rests on an observation {now - target.observed_at:.2f} s old. '
                 'Check that inference is running and keeps up.'
             )
         if target.positions is None:
             return ''
-        if target.positions.shape != self._arm.shape or not np.isfinite(target.positions).all():
-            return f'A target lacks a finite value for some of {self._names}. Check its source.'
-        if problem := self._furthest(target.positions, self._settings.max_jump):
-            return f'The target for {problem} away. Start nearer the pose that the policy expects.'
-        return ''
+        problem = self.checker.problem(target.positions[None], self._limiter.goal)
+        return problem and f'A target {problem}'
 
-    def _furthest(self, pose: Array, limit: float) -> str:
-        """Names the arm joint furthest from the goal, if that is past a limit."""
-        distances = np.abs(pose - self._limiter.goal) * self._arm
-        worst = distances.argmax()
-        return (
-            f'{self._names[worst]} is {distances[worst]:.2f} rad'
-            if distances[worst] > limit
-            else ''
-        )
-
-    def _adopt_measured_pose(self) -> None:
-        # A gripper that holds something stalls short of its goal, and that gap is its grip.
-        kept = self._limiter.grippers & self._has_commanded
-        self._limiter.rest_at(np.where(kept, self._limiter.goal, self._measured))
-
-    def _fail(self, reason: str) -> None:
-        self._enter('fault', reason, latched=True)
-
-    def _enter(
-        self, state: Literal['holding', 'running', 'fault'], reason: str, latched: bool = False
-    ) -> None:
-        self.state, self._reason, self._latched = state, reason, latched
+    def _enter(self, state: GateState, reason: str, latched: bool = False) -> None:
+        self.state, self.reason, self.latched = state, reason, latched
         self.epoch = secrets.token_hex(8)

@@ -7,6 +7,8 @@ from hivla_ros.contract.topics import TICK
 
 LEAD = 0.003
 """Targets are sent this long before their tick, so that their way to the gate adds no jitter."""
+SENSE_LEAD = 0.005
+"""The arms are read this long before a tick, in time for teleop to answer with a target."""
 
 
 def next_tick(now: float) -> float:
@@ -16,7 +18,7 @@ def next_tick(now: float) -> float:
 def due_at(arrival: float) -> float:
     """A target that comes just ahead of a tick waits for it. Any other goes out at once."""
     tick = next_tick(arrival)
-    return tick if tick - arrival <= LEAD else arrival
+    return tick if tick - arrival <= SENSE_LEAD else arrival
 
 
 class TickMeter:

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hivla_ros.agent import option_loop as loop
+from hivla_ros.agent import loop_events as loop
 from hivla_ros.agent.interface import Detector, ModelError, Planner
+from hivla_ros.agent.option_loop import OptionLoop
 from hivla_ros.contract.arrays import Array, Images
 from hivla_ros.contract.events import Fault, Subgoal, TaskStatus, Verdict
 from hivla_ros.contract.settings import Settings
@@ -49,8 +50,8 @@ class Lockstep:
         self._twin, self._cameras, self._agent = twin, cameras, agent
         self._settings, self._delays = settings, delays
         self._gate = Gate(twin.rig, settings.gate)
-        self._controller = Controller(settings.controller, len(twin.rig.joints))
-        self._loop = loop.OptionLoop(settings)
+        self._controller = Controller(settings.controller, self._gate.checker)
+        self._loop = OptionLoop(settings)
         self._to_policy = [twin.rig.joints.index(name) for name in agent.policy.joints]
         self._subgoal: Subgoal | None = None
         self._agenda: list[tuple[float, int, Callable[[], None]]] = []

@@ -1,5 +1,7 @@
 """What all our nodes share: settings as ROS parameters, and topics from the one table."""
 
+import contextlib
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -75,6 +77,28 @@ class Mailbox:
         return taken and taken[0]
 
 
+class Counter:
+    """A service whose requests are taken when wanted, and may be answered later."""
+
+    def __init__(self, node: Node, kind: Any, name: str) -> None:
+        self._kind = kind
+        self._service = node.create_service(kind, name, lambda *_: None, callback_group=_NeverRun())
+
+    def take(self) -> tuple[Any, Callable[[dict[str, Any]], None]] | None:
+        """The oldest request, and what answers it with the given fields."""
+        with self._service.handle:
+            request, header = self._service.handle.service_take_request(self._kind.Request)
+        if header is None:
+            return None
+
+        def reply(fields: dict[str, Any]) -> None:
+            # A caller that has gone in the meantime is no reason to end this node.
+            with contextlib.suppress(RuntimeError):
+                self._service.send_response(self._kind.Response(**fields), header)
+
+        return request, reply
+
+
 class TopicNode(Node):
     def __init__(self, name: str, namespace: str = NAMESPACE, **options: Any) -> None:
         super().__init__(name, namespace=namespace, **options)
@@ -148,6 +172,10 @@ class StackNode(TopicNode):
 
     def spin_once(self, executor: SingleThreadedExecutor) -> None:
         executor.spin_once(timeout_sec=0.1)
+
+    def spin_until(self, executor: SingleThreadedExecutor, deadline: float) -> None:
+        while (spare := deadline - time.monotonic()) > 0:
+            executor.spin_once(timeout_sec=spare)
 
     def close(self) -> None:
         """Called once as the process ends, with signals ignored. It must not take long."""

@@ -7,6 +7,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from hivla_ros.contract import topics
 from hivla_ros.contract.events import Fault, Subgoal
+from hivla_ros.control.checker import Checker
 from hivla_ros.control.controller import Controller
 from hivla_ros.control.timing import LEAD, next_tick
 from hivla_ros.nodes.base import StackNode
@@ -17,7 +18,9 @@ class ControllerNode(StackNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self._names = self.rig.joints
-        self._controller = Controller(self.settings.controller, len(self._names))
+        self._controller = Controller(
+            self.settings.controller, Checker(self.rig, self.settings.gate)
+        )
         self._targets = self.publisher(topics.JOINT_TARGET)
         self._report = self.event_publisher(topics.FAULT)
         self.subscribe(topics.ACTION_CHUNK, self._on_chunk)
@@ -30,8 +33,7 @@ class ControllerNode(StackNode):
 
     def spin_once(self, executor: SingleThreadedExecutor) -> None:
         tick = next_tick(time.monotonic() + LEAD)
-        while (spare := tick - LEAD - time.monotonic()) > 0:
-            executor.spin_once(timeout_sec=spare)
+        self.spin_until(executor, tick - LEAD)
         output = self._controller.tick(tick)
         if isinstance(output, Fault):
             self._report(output)

@@ -54,6 +54,7 @@ def node_names(settings: Settings, job: Job) -> list[str]:
     names = ['arms'] if rig.hardware else ['arms', 'twin']
     if job != 'arms':
         names += [f'camera_{name}' for name, camera in rig.cameras.items() if camera.is_real]
+        names += ['teleop'] * bool(rig.leaders) + ['recorder'] * bool(settings.recorder.folder)
     if job == 'autonomy':
         names += ['controller', 'inference', 'planner', 'detector']
     return second_host.share(names, settings.network.planner_host)

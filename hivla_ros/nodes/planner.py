@@ -1,13 +1,15 @@
 """Hosts the option loop. The VLM thinks on another thread, so that the lease stays renewed."""
 
+import functools
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from std_srvs.srv import Trigger
 
-from hivla_ros.agent import option_loop as loop
+from hivla_ros.agent import loop_events as loop
 from hivla_ros.agent.loading import load_planner
+from hivla_ros.agent.option_loop import OptionLoop
 from hivla_ros.contract import topics
 from hivla_ros.contract.arrays import Images
 from hivla_ros.contract.events import GateStatus, Subgoal, TaskStatus, Verdict
@@ -21,11 +23,10 @@ _FIRST_PICTURE_WAIT = 3.0
 class PlannerNode(StackNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self._planner = load_planner(
-            self.settings, self.rig, known_commands(self.settings, self.rig)
-        )
+        commands = known_commands(self.settings, self.rig)
+        self._planner = load_planner(self.settings, self.rig, commands)
         self._pictures = Pictures(self, topics.PREVIEW, self._planner.cameras)
-        self._loop = loop.OptionLoop(self.settings)
+        self._loop = OptionLoop(self.settings, commands)
         self._thinker = ThreadPoolExecutor(max_workers=1)
         self._thought: Future[loop.PlannerReply] | None = None
         self._acquire = self.create_client(Trigger, 'acquire')
@@ -39,8 +40,16 @@ class PlannerNode(StackNode):
         self.on_event(topics.STATUS, GateStatus, self._send)
         self.subscribe(topics.TASK, lambda message: self._send(loop.NewTask(message.data)))
         self.offer('cancel', lambda: self._send(loop.Cancel()))
+        self.subscribe(topics.COMMAND, lambda message: self._send(loop.TypedCommand(message.data)))
+        for kind in ('skip', 'redo', 'mark_success', 'mark_failure'):
+            self.offer(kind, functools.partial(self._rule, loop.Ruling(kind)))
         self.every(0.04, self._tick)
         self._publish_status(self._loop.status)
+
+    def _rule(self, ruling: loop.Ruling) -> tuple[bool, str]:
+        before = self._loop.status
+        self._send(ruling)
+        return (True, '') if self._loop.status != before else (False, 'No command is running.')
 
     def _tick(self) -> None:
         if self._thought and self._thought.done():

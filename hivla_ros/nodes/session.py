@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import os
 import random
+import shlex
 import shutil
 import signal
 import tempfile
@@ -11,7 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from hivla_ros.agent.loading import check_models
-from hivla_ros.contract.errors import HivlaError
+from hivla_ros.contract.errors import BadInputError, HivlaError
 from hivla_ros.contract.settings import Settings
 from hivla_ros.nodes import middleware
 from hivla_ros.nodes.client import Client
@@ -22,21 +23,37 @@ from hivla_ros.sim.policies import known_commands
 atexit.register(middleware.remove_abandoned)
 
 
-def check_inputs(settings: Settings) -> None:
+def check_inputs(settings: Settings, job: Job = 'autonomy') -> None:
+    """Refuse, before anything starts, whatever the files alone show to be wrong."""
     rig = load_rig(settings.rig)
-    known_commands(settings, rig)
-    if 'planner' in node_names(settings, 'autonomy'):
+    needs = [lack for lack in rig.lacks if 'serial' in lack or not settings.shadow]
+    if needs and job != 'arms':
+        raise BadInputError(
+            f'The rig {rig.name!r} lacks {", ".join(needs)}. '
+            f'Run `hivla calibrate --rig {shlex.quote(settings.rig)} --out my_rig.yaml`.'
+        )
+    if job == 'record' and not rig.leaders:
+        raise BadInputError(f'The rig {rig.name!r} has no leaders. Add a `leader` to each arm.')
+    if settings.recorder.folder and job != 'arms':
+        from hivla_ros.data.recording.folder import check_folder
+
+        check_folder(settings, rig)
+    if job == 'autonomy':
+        known_commands(settings, rig)
+    if 'planner' in node_names(settings, job):
         check_models(settings, rig)
 
 
 @contextlib.contextmanager
-def private_graph(settings: Settings) -> Iterator[tuple[Graph, Client]]:
+def private_graph(settings: Settings, job: Job = 'autonomy') -> Iterator[tuple[Graph, Client]]:
     """A graph in a ROS domain of its own. Its logs are kept only if something goes wrong."""
-    check_inputs(settings)
+    if load_rig(settings.rig).hardware:
+        raise BadInputError('This runs on the twin only. Name a rig without `hardware: true`.')
+    check_inputs(settings, job)
     # Above 101, DDS ports meet those that the kernel hands out.
     os.environ['ROS_DOMAIN_ID'] = str(random.SystemRandom().randint(20, 101))
     folder = Path(tempfile.mkdtemp(prefix='hivla-'))
-    with running_graph(settings, folder) as running:
+    with running_graph(settings, folder, job) as running:
         yield running
     shutil.rmtree(folder)
 

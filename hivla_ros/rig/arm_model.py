@@ -28,6 +28,8 @@ class ArmModel:
     joints: dict[str, Joint]
     """The rotary joints, from the base to the wrist."""
     finger: Joint
+    finger_root: float
+    """From the gripper link to where the fingers begin."""
     sleep_pose: tuple[float, ...]
 
 
@@ -54,4 +56,11 @@ def arm_model(name: str) -> ArmModel:
             for joint in robot.findall(f'joint[@type="{kind}"]')
         }
 
-    return ArmModel(path, joints('revolute'), joints('prismatic')['left_finger'], _SLEEP[name])
+    to_fingers = ('ee_arm', 'gripper_bar', 'ee_bar', 'left_finger')
+    finger_root = sum(
+        _numbers(joint, 'origin', 'xyz')[0]
+        for joint in robot.findall('joint')
+        if joint.attrib['name'] in to_fingers
+    )
+    finger = joints('prismatic')['left_finger']
+    return ArmModel(path, joints('revolute'), finger, finger_root, _SLEEP[name])

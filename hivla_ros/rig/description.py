@@ -10,6 +10,7 @@ from hivla_ros.contract.schema import UserRecord
 from hivla_ros.rig.arm_model import ArmModel, arm_model
 
 START_POSE = (0.0, -0.96, 1.16, 0.0, -0.3, 0.0)
+_SHOULDER, _ELBOW, _PARKED_WITHIN = 1, 2, 0.12
 Name = Annotated[str, Field(pattern=r'^[a-z][a-z0-9]*(_[a-z0-9]+)*$', max_length=40)]
 Driver = Annotated[str, Field(pattern=r'^([a-z]\w*(/[a-z]\w*)*)?$', max_length=100)]
 Metres = Annotated[float, Field(ge=-5, le=5)]
@@ -181,6 +182,11 @@ class Rig(UserRecord):
         """The vendor's sleep pose lies outside the joint limits; this is the nearest inside."""
         asleep = [(*arm.urdf.sleep_pose, arm.gripper.open) for arm in self.arms.values()]
         return np.clip(np.ravel(asleep), *np.array(list(self.limits.values())).T)
+
+    def parked(self, pose: Array) -> Array:
+        """For each arm, whether it lies folded on its rest, where it can lose torque safely."""
+        gap = (pose - self.parked_pose).reshape(len(self.arms), -1)
+        return (gap[:, _SHOULDER] < _PARKED_WITHIN) & (gap[:, _ELBOW] > -_PARKED_WITHIN)
 
 
 def is_gripper(joint: str) -> bool:

@@ -11,6 +11,7 @@ from hivla_ros.sim import cups
 from hivla_ros.sim.model import build_model
 
 _AT_REST = 0.05
+_LIMP_BIAS, _JAMMED = (0, 0, 0.15), 1e4
 _KNOCK_FORCE, _KNOCK_SPEED = 60.0, 0.3
 
 
@@ -20,15 +21,23 @@ class Twin:
         self.model = build_model(rig)
         self.data = mujoco.MjData(self.model)
         self._joint_slots = [self.model.joint(name).qposadr[0] for name in rig.joints]
+        self._dofs = np.array([self.model.joint(name).dofadr[0] for name in rig.joints])
+        self._gains = (
+            self.model.actuator_gainprm[:, 0].copy(),
+            self.model.actuator_biasprm[:, :3].copy(),
+        )
+        self._limp = np.zeros(len(self._dofs), bool)
+        self.goals = rig.start_pose
         self._finger_bodies = {
             side: {self.model.body(f'{side}_{name}_finger_link').id for name in ('left', 'right')}
             for side in rig.arms
         }
         self.reset(seed)
 
-    def reset(self, seed: int) -> None:
-        """Start an episode: arms at the start pose, objects placed at random."""
-        self.arrange(cups.layout(np.random.default_rng(seed)), self.rig.start_pose)
+    def reset(self, seed: int, joints: Array | None = None) -> None:
+        """Start an episode: objects placed at random, arms at the start pose unless given."""
+        pose = self.rig.start_pose if joints is None else joints
+        self.arrange(cups.layout(np.random.default_rng(seed)), pose)
 
     def arrange(self, poses: Mapping[str, Array], joints: Array) -> None:
         """Start an episode from given object poses (x, y, z, yaw) and joint angles."""
@@ -59,13 +68,31 @@ class Twin:
     def joints(self) -> Array:
         return self.data.qpos[self._joint_slots]
 
+    @property
+    def velocities(self) -> Array:
+        return self.data.qvel[self._dofs]
+
     def command(self, goals: Array) -> None:
-        self.data.ctrl[:] = goals
+        """A joint whose goal is NaN goes limp, and falls against the friction of its gears."""
+        self.goals, limp = goals, np.isnan(goals)
+        self.data.ctrl[:] = np.where(limp, 0, goals)
+        if (limp != self._limp).any():
+            self._limp, (gain, bias) = limp, self._gains
+            self.model.actuator_gainprm[:, 0] = gain * ~limp
+            self.model.actuator_biasprm[:, :3] = bias * np.where(limp[:, None], _LIMP_BIAS, 1)
 
     def step(self, until: float) -> None:
         steps = round((until - self.data.time) / self.model.opt.timestep)
         if steps > 0:
+            self.data.qfrc_applied[self._dofs] = -self.data.qfrc_gravcomp[self._dofs] * self._limp
             mujoco.mj_step(self.model, self.data, steps)
+
+    def block(self, joint: str | None) -> None:
+        """Hold a joint fast, as an obstacle would. None frees them all."""
+        if joint is None:
+            self.model.dof_damping[self._dofs] = 0
+        else:
+            self.model.dof_damping[self.model.joint(joint).dofadr] = _JAMMED
 
     def position(self, name: str) -> Array:
         return self.data.body(name).xpos.copy()

@@ -1,7 +1,8 @@
 import pytest
 
-from hivla_ros.agent import option_loop as loop
+from hivla_ros.agent import loop_events as loop
 from hivla_ros.agent.interface import Decision, Step
+from hivla_ros.agent.option_loop import OptionLoop
 from hivla_ros.contract.events import GateStatus, Subgoal, Verdict
 from hivla_ros.contract.settings import Settings
 
@@ -10,7 +11,7 @@ GO = Decision('command', 'go')
 
 class Host:
     def __init__(self):
-        self.loop, self.effects, self.now = loop.OptionLoop(Settings()), [], 0.0
+        self.loop, self.effects, self.now = OptionLoop(Settings()), [], 0.0
         self.send(loop.NewTask('a task'))
 
     def send(self, event):
@@ -131,3 +132,66 @@ def test_a_silent_gate_ends_the_task(host):
 def test_an_empty_task_is_refused_without_asking(host):
     host.send(loop.NewTask('  '))
     assert host.loop.status.outcome == 'refused' and len(host.all(loop.AskPlanner)) == 1
+
+
+def gate(**changes):
+    return GateStatus(
+        **{'state': 'holding', 'reason': '', 'epoch': 'x', 'latched': False} | changes
+    )
+
+
+def test_a_takeover_pauses_the_task_and_handing_back_plans_afresh(host):
+    host.decide(GO)
+    for _ in range(200):
+        host.now += 0.1
+        host.send(gate(taken_over=True))
+        host.send(loop.Tick())
+    assert host.loop.status.state == 'paused' and host.all(Subgoal)[-1].epoch == ''
+    host.send(gate())
+    host.decide(GO)
+    assert host.loop.status.state == 'executing' and len(host.all(loop.AcquireGate)) == 2
+
+
+@pytest.mark.parametrize('before', [[], [gate(taken_over=True)]])
+def test_parking_ends_a_task_that_does_not_hold_the_gate(host, before):
+    for status in [*before, gate(operator_move=True)]:
+        host.send(status)
+    assert host.loop.status.outcome == 'stopped'
+
+
+@pytest.mark.parametrize(
+    ('kind', 'succeeded'), [('skip', True), ('mark_success', True), ('mark_failure', False)]
+)
+def test_the_operator_can_rule_on_a_command(host, kind, succeeded):
+    host.decide(GO)
+    host.send(loop.Ruling(kind))
+    assert host.all(loop.AskPlanner)[-1].history == (Step('go', succeeded, by_operator=True),)
+    assert host.loop.status.results == (succeeded,)
+
+
+def test_redo_gives_the_command_again_as_a_new_subgoal(host):
+    host.decide(GO)
+    first = host.all(Subgoal)[-1]
+    host.send(loop.Ruling('redo'))
+    assert host.all(Subgoal)[-1].command == 'go' and host.all(Subgoal)[-1].id > first.id
+
+
+def test_a_typed_command_overrides_the_planner_whose_late_reply_is_dropped(host):
+    host.send(loop.TypedCommand('turn'))
+    host.send(loop.GateReply(host.all(loop.AcquireGate)[-1].request, True, 'epoch'))
+    host.decide(GO)
+    assert host.loop.status.commands == ('turn',)
+    host.judge(1, 1)
+    assert host.all(loop.AskPlanner)[-1].history == (Step('turn', True),)
+
+
+@pytest.mark.parametrize(
+    ('text', 'outcome'), [('Go!', 'done'), ('dance', 'refused'), ('', 'refused')]
+)
+def test_a_typed_command_with_no_task_runs_alone_if_the_policy_knows_it(host, text, outcome):
+    host.loop, host.effects = OptionLoop(Settings(), ['go']), []
+    host.send(loop.TypedCommand(text))
+    if asked := host.all(loop.AcquireGate):
+        host.send(loop.GateReply(asked[-1].request, True, 'epoch'))
+        host.judge(1, 1)
+    assert host.loop.status.outcome == outcome and not host.all(loop.AskPlanner)

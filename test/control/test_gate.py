@@ -17,19 +17,20 @@ START, WAIST, SHOULDER, GRIPPER = RIG.start_pose, 0, 1, 6
 class Bench:
     """A gate over arms that go exactly where they are told."""
 
-    def __init__(self, pose=START):
+    def __init__(self, pose=START, state='running'):
         self.gate, self.pose, self.now = Gate(RIG, LIMITS), pose.copy(), 0.0
+        self.state = state
         self.acquire()
 
     def acquire(self):
         self.gate.measure(self.pose, self.now)
-        granted, text = self.gate.acquire(self.now)
+        granted, text = self.gate.acquire(self.now, self.state)
         self.epoch = text if granted else getattr(self, 'epoch', '')
         return granted
 
     def tick(self, positions, dt=TICK, age=0.0, follows=True):
         self.now += dt
-        self.gate.measure(self.pose, self.now)
+        self.gate.measure(self.pose, self.now, efforts=np.full(14, self.now))
         sent = self.gate.submit(Target(self.epoch, self.now - age, positions), self.now)
         if sent is not None and follows:
             self.pose = sent.copy()
@@ -53,7 +54,7 @@ def test_a_step_is_ramped_from_the_measured_pose_without_overshoot():
     ('positions', 'age', 'cause'),
     [
         (moved(WAIST, np.nan), 0, 'finite'),
-        (START[:7], 0, 'finite'),
+        (START[:7], 0, 'shape'),
         (moved(SHOULDER, 1.5), 0, 'left_shoulder is 1.50 rad'),
         (START, 0.7, 'old'),
         (START, -5, 'old'),
@@ -77,10 +78,10 @@ def test_there_is_one_owner():
     assert bench.gate.state == 'running'
 
 
-def test_a_silent_controller_is_a_fault_after_a_tenth_of_a_second():
+def test_a_silent_controller_is_a_fault_within_a_tenth_of_a_second():
     bench = Bench()
     bench.tick(START)
-    for wait, state in [(0.07, 'running'), (0.09, 'fault')]:
+    for wait, state in [(0.07, 'running'), (0.1 - TICK + 1e-3, 'fault')]:
         bench.gate.measure(START, bench.now + wait)
         bench.gate.watch(bench.now + wait)
         assert bench.gate.state == state
@@ -102,17 +103,74 @@ def test_a_glitch_in_a_reading_never_becomes_a_command():
     assert 'joint states' in bench.gate.status().reason
 
 
+def test_lost_joint_states_are_a_fault_within_a_tenth_of_a_second():
+    bench = Bench()
+    bench.tick(START)
+    lost_at, sent_at = bench.now, bench.now
+    for step in range(1, 6):
+        now = lost_at + step * TICK
+        if bench.gate.submit(Target(bench.epoch, now, START), now) is not None:
+            sent_at = now
+    assert sent_at - lost_at < 0.1 and 'joint states' in bench.gate.reason
+
+
+def test_a_lost_camera_is_a_fault_within_three_tenths_of_a_second_but_not_in_teleop():
+    for state, outcome in [('running', 'fault'), ('teleop', 'teleop')]:
+        bench = Bench(state=state)
+        bench.gate = Gate(RIG, LIMITS, cameras=['cam_high', 'cam_low'])
+        bench.gate.saw_picture('cam_high', 0.0)
+        assert 'cam_low' in bench.gate.obstacle(0.0) or 'joint states' in bench.gate.obstacle(0.0)
+        bench.gate.saw_picture('cam_low', 0.0)
+        assert bench.acquire()
+        for tick in range(14):
+            assert bench.gate.state == state, tick
+            bench.gate.saw_picture('cam_high', bench.now)
+            bench.tick(START)
+        assert bench.gate.state == outcome and ('cam_low' in bench.gate.reason) == (
+            state == 'running'
+        )
+
+
+def test_frozen_readings_are_a_fault_and_never_become_a_command():
+    bench, frozen = Bench(), np.zeros(14)
+    while bench.gate.state == 'running':
+        bench.now += TICK
+        bench.gate.measure(START, bench.now, frozen)
+        bench.gate.submit(Target(bench.epoch, bench.now, moved(WAIST, 0.7)), bench.now)
+        assert bench.gate.watch(bench.now) is None and bench.now < 0.3
+    assert 'left arm are frozen' in bench.gate.reason
+
+
 def test_a_blocked_arm_is_relieved_and_a_stalled_gripper_keeps_its_grip():
-    bench, relief = Bench(), None
-    target = moved(GRIPPER, -1.0, moved(WAIST, 0.6))
-    while relief is None and bench.now < 1:
-        bench.tick(target, follows=False)
-        relief = bench.gate.watch(bench.now)
+    bench, target = Bench(), moved(GRIPPER, -1.0, moved(WAIST, 0.6))
+    sent = []
+    while bench.now < 1:
+        sent += [bench.tick(target, follows=False), bench.gate.watch(bench.now)]
+    sent = np.array([command for command in sent if command is not None])
     assert 'left_waist' in bench.gate.status().reason
-    assert relief[WAIST] == 0 and relief[GRIPPER] < START[GRIPPER] - 0.8
+    assert np.abs(np.diff(sent[:, WAIST])).max() <= LIMITS.max_speed * TICK + 1e-9
+    assert abs(sent[-1, WAIST]) < 1e-3 and sent[-1, GRIPPER] < START[GRIPPER] - 0.8
     bench.gate.resume()
     bench.acquire()
-    assert bench.tick(None)[GRIPPER] == relief[GRIPPER]
+    assert bench.tick(None)[GRIPPER] == sent[-1, GRIPPER]
+
+
+def test_a_slow_push_against_something_is_noticed_long_before_the_full_error():
+    bench = Bench()
+    while bench.gate.state == 'running' and bench.now < 3:
+        bench.tick(moved(WAIST, 0.1 * bench.now), follows=False)
+        bench.gate.watch(bench.now)
+    assert 'left_waist is 0.1' in bench.gate.reason
+
+
+def test_a_sagging_arm_sinks_no_further_at_each_start():
+    bench = Bench()
+    bench.tick(START)
+    for _ in range(3):
+        bench.pose = moved(SHOULDER, 0.04, bench.gate.goal)
+        bench.gate.release()
+        bench.acquire()
+    assert bench.gate.goal[SHOULDER] == START[SHOULDER]
 
 
 def test_an_arm_asleep_outside_its_range_comes_back_gently():
@@ -123,27 +181,40 @@ def test_an_arm_asleep_outside_its_range_comes_back_gently():
 
 offsets = st.lists(st.floats(-0.9, 0.9) | st.sampled_from([0.7, -0.7]), min_size=14, max_size=14)
 wild = st.lists(st.floats(), min_size=13, max_size=14)
-events = st.tuples(
-    st.sampled_from(['near'] * 6 + ['wild', 'rest', 'stop', 'restart']),
-    offsets,
-    wild,
-    st.floats(0, 0.05),
-)
+others = ['wild', 'rest', 'stop', 'restart', 'restart', 'teleop', 'blocked', 'glitch', 'release']
+events = st.tuples(st.sampled_from(['near'] * 6 + others), offsets, wild, st.floats(0, 0.05))
 
 
 @given(st.lists(events, max_size=25))
-def test_whatever_arrives_what_is_sent_is_finite_in_range_and_slow(sequence):
+def test_whatever_arrives_what_is_sent_is_finite_in_range_slow_and_clear(sequence):
     bench, (lower, upper) = Bench(), np.array(list(RIG.limits.values())).T
-    top_speed = np.tile([LIMITS.max_speed] * 6 + [GRIPPER_SPEED], 2)
+    gate, last = bench.gate, START
     for kind, offset, anything, dt in sequence:
-        if kind == 'stop':
-            bench.gate.stop()
-        elif kind == 'restart':
-            bench.gate.resume()
-            bench.acquire()
+        if kind in ('stop', 'release'):
+            getattr(gate, kind)()
+        elif kind in ('restart', 'teleop'):
+            gate.resume()
+            bench.state = 'running' if kind == 'restart' else kind
+            if bench.acquire():
+                last = gate.goal
+                assert np.abs(last - bench.pose)[gate.checker.arm].max() < 0.1
+        speed = LIMITS.teleop_speed if gate.state == 'teleop' else LIMITS.max_speed
         for _ in range(8):
-            before, running = bench.pose, bench.gate.state == 'running'
-            sent = bench.tick({'near': before + offset, 'wild': np.array(anything)}.get(kind), dt)
+            if kind == 'glitch' and len(anything) == 14:
+                gate.measure(np.array(anything), bench.now)
+            wanted = {'near': last + offset, 'blocked': last + offset, 'wild': np.array(anything)}
+            was_owned = gate.is_owned
+            sent = bench.tick(wanted.get(kind), dt, follows=kind != 'blocked')
+            assert sent is None or was_owned
             if sent is not None:
-                assert running and ((lower <= sent) & (sent <= upper)).all()
-                assert (np.abs(sent - before) <= top_speed * (dt + 1e-6) + 1e-9).all()
+                clearances = gate.checker.clearances
+                assert (clearances.of(sent[None]) >= clearances.floors - 1e-9).all()
+            for command in (sent, gate.watch(bench.now)):
+                if command is not None:
+                    top = np.tile(
+                        [speed if sent is not None else LIMITS.teleop_speed] * 6 + [GRIPPER_SPEED],
+                        2,
+                    )
+                    assert ((lower <= command) & (command <= upper)).all()
+                    assert (np.abs(command - last) <= top * (dt + 1e-5) + 1e-9).all()
+                    last = command

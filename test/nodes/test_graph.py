@@ -3,54 +3,12 @@
 import contextlib
 import signal
 
-import numpy as np
 import pytest
-from chat_stand_in import ChatStandIn
+from live import live_graph
 
 from hivla_ros.contract import topics
 from hivla_ros.contract.errors import BadInputError, HivlaError
-from hivla_ros.contract.settings import make_settings
 from hivla_ros.nodes.client import Client
-from hivla_ros.nodes.session import running_graph
-
-COMMAND = 'put the red cube in the blue cup'
-
-
-class Live:
-    def __init__(self, graph, client):
-        self.graph, self.client, self.sent = graph, client, []
-        client.health = lambda: None
-        client.node.subscribe(
-            topics.SIM_JOINT_COMMAND, lambda message: self.sent.append(message.position)
-        )
-
-    def start_moving(self):
-        self.sent.clear()
-        task = self.client.submit('a task')
-        self.client.wait_until(lambda: self.has_moved() or self.client.task_status.outcome)
-        assert self.has_moved(), self.client.task_status
-        return task
-
-    def has_moved(self):
-        return self.sent and np.ptp(self.sent, axis=0).max() > 0.1
-
-    def holds(self):
-        self.client.pause(0.3)
-        count = len(self.sent)
-        self.client.pause(0.5)
-        return len(self.sent) == count
-
-
-@contextlib.contextmanager
-def live_graph(folder, plan=COMMAND, verdict='no', policy='expert'):
-    with ChatStandIn(plan) as planner, ChatStandIn(verdict) as detector:
-        settings = {
-            'policy': policy,
-            'planner.server': planner.url,
-            'detector.server': detector.url,
-        }
-        with running_graph(make_settings(settings), folder) as (graph, client):
-            yield Live(graph, client)
 
 
 def test_stop_holds_until_resume_and_cancel_does_not_latch(tmp_path):

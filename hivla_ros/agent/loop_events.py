@@ -1,0 +1,91 @@
+"""What goes into the option loop, and what it asks its host to do."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from hivla_ros.agent.interface import Decision, Planner, Step
+from hivla_ros.contract.arrays import Images
+from hivla_ros.contract.errors import HivlaError
+from hivla_ros.contract.events import GateStatus, Subgoal, TaskStatus, Verdict
+
+
+@dataclass(frozen=True)
+class NewTask:
+    text: str
+
+
+@dataclass(frozen=True)
+class PlannerReply:
+    """A decision, or the message of an error."""
+
+    request: int
+    result: Decision | str
+
+
+@dataclass(frozen=True)
+class GateReply:
+    request: int
+    granted: bool
+    epoch_or_reason: str
+
+
+@dataclass(frozen=True)
+class TypedCommand:
+    """The operator's own command, in place of the planner's."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """The operator's word on the current command."""
+
+    kind: Literal['skip', 'redo', 'mark_success', 'mark_failure']
+
+
+class Cancel: ...
+
+
+class Tick: ...
+
+
+@dataclass(frozen=True)
+class AskPlanner:
+    request: int
+    task: str
+    history: tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class AcquireGate:
+    request: int
+
+
+class ReleaseGate: ...
+
+
+Event = (
+    NewTask
+    | PlannerReply
+    | GateReply
+    | Verdict
+    | GateStatus
+    | TypedCommand
+    | Ruling
+    | Cancel
+    | Tick
+)
+Effect = AskPlanner | AcquireGate | ReleaseGate | Subgoal | TaskStatus
+
+
+def answer(
+    planner: Planner, ask: AskPlanner, look: Callable[[Sequence[str]], Images]
+) -> PlannerReply:
+    """Carry out an `AskPlanner`. `look` gives the pictures of the named cameras."""
+    try:
+        return PlannerReply(
+            ask.request, planner.decide(look(planner.cameras), ask.task, ask.history)
+        )
+    except HivlaError as error:
+        return PlannerReply(ask.request, str(error))
