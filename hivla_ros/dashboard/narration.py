@@ -1,37 +1,53 @@
-"""Puts a task's progress into words, for the terminal and the video."""
+"""Puts what happens into lines of a log, for the terminal."""
 
 from collections.abc import Callable
 
-from hivla_ros.contract.events import TaskStatus, Verdict
+from hivla_ros.contract.events import GateStatus, TaskStatus, Verdict
+from hivla_ros.contract.recorder_events import RecorderStatus
+from hivla_ros.dashboard.board import Event
 
 
 class Narrator:
     def __init__(self, say: Callable[[str], None]) -> None:
-        self.say = say
-        self._status, self._answer = TaskStatus(), ''
+        self._say = say
+        self._task, self._answer = TaskStatus(), ''
+        self._gate: tuple[str, str] | None = None
+        self._recorder: RecorderStatus | None = None
 
-    @property
-    def task(self) -> str:
-        return self._status.task
+    def hear(self, event: Event) -> None:
+        match event:
+            case TaskStatus():
+                self._on_task(event)
+            case Verdict() if self._task.state == 'executing' and event.answer != self._answer:
+                self._answer = event.answer
+                self._say(f'verdict  {event.answer} (p = {event.probability:.2f})')
+            case GateStatus():
+                self._on_gate(event)
+            case RecorderStatus():
+                self._on_recorder(event)
 
-    @property
-    def activity(self) -> str:
-        status = self._status
-        if status.state == 'executing':
-            finished = f'    finished? {self._answer}' if self._answer else ''
-            return f'{len(status.commands)}. {status.commands[-1]}{finished}'
-        return f'{status.outcome} {status.reason}' if status.outcome else status.state
-
-    def on_status(self, status: TaskStatus) -> None:
-        before, self._status, self._answer = self._status, status, ''
+    def _on_task(self, status: TaskStatus) -> None:
+        before, self._task = self._task, status
         if status.id != before.id:
-            self.say(f'task     {status.task}')
-        if status.state == 'executing':
-            self.say(f'command  {status.commands[-1]}')
-        elif status.outcome:
-            self.say(f'{status.outcome:8} {status.reason}'.rstrip())
+            before = TaskStatus()
+            self._say(f'task     {status.task}')
+        for command in status.commands[len(before.commands) :]:
+            self._answer = ''
+            self._say(f'command  {command}')
+        if status.outcome and not before.outcome:
+            self._say(f'{status.outcome:8} {status.reason}'.rstrip())
 
-    def on_verdict(self, verdict: Verdict) -> None:
-        if self._status.state == 'executing' and verdict.answer != self._answer:
-            self._answer = verdict.answer
-            self.say(f'verdict  {verdict.answer} (p = {verdict.probability:.2f})')
+    def _on_gate(self, status: GateStatus) -> None:
+        """A task's own taking and returning of the arms is no news."""
+        ordinary = status.state in ('holding', 'running') and not status.latched
+        news = None if ordinary else (status.state, status.reason)
+        if news != self._gate:
+            self._say(f'arms     {status.state}. {status.reason}'.rstrip())
+        self._gate = news
+
+    def _on_recorder(self, status: RecorderStatus) -> None:
+        before, self._recorder = self._recorder or RecorderStatus(), status
+        if status.message and status.message_id != before.message_id:
+            self._say(f'recorder {status.message}')
+        for warning in status.warnings if not before.warnings else ():
+            self._say(f'warning  {warning}')

@@ -13,6 +13,7 @@ from hivla_ros.evaluation.on_graph import run_episode
 from hivla_ros.evaluation.scoring import EpisodeResult
 from hivla_ros.evaluation.statistics import percentiles_ms
 from hivla_ros.nodes.client import Client
+from hivla_ros.nodes.graph import Graph
 from hivla_ros.nodes.messages import from_stamp
 from hivla_ros.nodes.session import private_graph
 from hivla_ros.rig.files import load_rig
@@ -54,40 +55,50 @@ class FrameAudit:
         }
 
 
-def bench(settings: Settings, seconds: float) -> dict[str, Any]:
-    with private_graph(settings) as (graph, client):
-        reports: list[TickReport] = []
-        client.node.on_event(topics.TICKS, TickReport, reports.append)
-        audit = FrameAudit(client, list(load_rig(settings.rig).cameras))
+class LoopMeter:
+    def __init__(self, graph: Graph, client: Client, settings: Settings) -> None:
+        self._graph, self._client, self._seed = graph, client, settings.seed
+        self._reports: list[TickReport] = []
+        client.node.on_event(topics.TICKS, TickReport, self._reports.append)
+        self._audit = FrameAudit(client, list(load_rig(settings.rig).cameras))
         client.pause(1.0)
+
+    def measure(self, seconds: float) -> dict[str, Any]:
+        """Each call does the same tasks, from the first, until `seconds` have passed."""
+        client, results = self._client, list[EpisodeResult]()
         assert client.twin is not None
-        start, lag, results = time.monotonic(), client.twin.lag, list[EpisodeResult]()
+        self._reports.clear()
+        start, lag = time.monotonic(), client.twin.lag
         while time.monotonic() - start < seconds:
-            seed = settings.seed + len(results)
+            seed = self._seed + len(results)
             results.append(run_episode(client, seed, draw_task('long', seed)))
         end, lag = time.monotonic(), client.twin.lag - lag
         client.pause(0.5)
-        pids = [graph.processes[name].pid for name in ('arms', 'controller')]
+        pids = [self._graph.processes[name].pid for name in ('arms', 'controller')]
         real_time = all(os.sched_getscheduler(pid) == os.SCHED_FIFO for pid in pids)
-    lateness = [value for report in reports for value in report.lateness]
-    missed, frames = sum(report.missed for report in reports), audit.report(start, end)
-    pace = 1 - lag / (end - start)
-    punctual = (
-        bool(lateness) and not missed and (not real_time or percentiles_ms(lateness)['p99'] < 1)
-    )
-    kept_up = punctual and pace > 0.99 and frames['frames_sent'] > 0 and not frames['frames_lost']
-    return {
-        # This benchmark is held to deadlines; it has no baseline to race.
-        'speedup': None,
-        'baseline': None,
-        'seconds': round(end - start, 1),
-        'tasks': len(results),
-        'tasks_done': sum(result.success for result in results),
-        'real_time_priority': real_time,
-        'ticks': len(lateness),
-        'ticks_missed': missed,
-        'lateness_ms': percentiles_ms(lateness) if lateness else None,
-        **frames,
-        'real_time_factor': round(pace, 4),
-        'passed': kept_up,
-    }
+        lateness = [value for report in self._reports for value in report.lateness]
+        missed = sum(report.missed for report in self._reports)
+        frames, pace = self._audit.report(start, end), 1 - lag / (end - start)
+        punctual = (
+            bool(lateness) and not missed and (not real_time or percentiles_ms(lateness)['p99'] < 1)
+        )
+        delivered = frames['frames_sent'] > 0 and not frames['frames_lost']
+        return {
+            'seconds': round(end - start, 1),
+            'tasks': len(results),
+            'tasks_done': sum(result.success for result in results),
+            'real_time_priority': real_time,
+            'ticks': len(lateness),
+            'ticks_missed': missed,
+            'lateness_ms': percentiles_ms(lateness) if lateness else None,
+            **frames,
+            'real_time_factor': round(pace, 4),
+            'passed': punctual and pace > 0.99 and delivered,
+        }
+
+
+def bench(settings: Settings, seconds: float) -> dict[str, Any]:
+    with private_graph(settings) as (graph, client):
+        figures = LoopMeter(graph, client, settings).measure(seconds)
+    # This benchmark is held to deadlines; it has no baseline to race.
+    return {'speedup': None, 'baseline': None, **figures}
