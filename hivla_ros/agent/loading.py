@@ -1,5 +1,6 @@
 """Builds the planner and detector that the settings ask for. Only a local model imports torch."""
 
+import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -9,14 +10,17 @@ from hivla_ros.agent.adapter import Role, find_adapter
 from hivla_ros.agent.chat_client import ChatClient
 from hivla_ros.agent.download import fetch_model
 from hivla_ros.agent.interface import Detector, Planner
+from hivla_ros.agent.literal_planner import LiteralPlanner
 from hivla_ros.agent.server_models import ServerDetector, ServerPlanner
 from hivla_ros.contract.errors import BadInputError
-from hivla_ros.contract.settings import Settings
-from hivla_ros.policy.manifest import camera_problems
+from hivla_ros.contract.settings import PRETRAINED, Settings
+from hivla_ros.policy.manifest import camera_problems, read_manifest
 from hivla_ros.rig.description import Rig
 
 if TYPE_CHECKING:
     from hivla_ros.agent.step_checker import StepChecker
+
+log = logging.getLogger(__name__)
 
 
 def check_models(settings: Settings, rig: Rig) -> None:
@@ -49,8 +53,17 @@ def load_detector(settings: Settings, rig: Rig) -> Detector:
 
 
 def load_planner(settings: Settings, rig: Rig, commands: Sequence[str]) -> Planner:
+    """With no commands, the policy takes free text."""
     if settings.planner.server:
         return ServerPlanner(ChatClient(settings.planner), _fixed_cameras(rig), commands)
+    # The shipped adapter has learnt the shipped policy's commands, and would refuse any others.
+    learnt = set(commands) & set(read_manifest(PRETRAINED / 'policy').commands)
+    if not commands or not (learnt or settings.planner.adapter):
+        log.warning(
+            "The local planner has not learnt this policy's language, so each task is handed on "
+            'as written, split only at "then" and ";". To have it planned, set planner.server.'
+        )
+        return LiteralPlanner(commands)
     from hivla_ros.agent import smolvlm
     from hivla_ros.agent.local_planner import LocalPlanner
     from hivla_ros.agent.step_writer import StepWriter

@@ -17,6 +17,17 @@ The robot knows only these commands:
 Answer with the one command to run now, copied exactly. Answer done if the pictures show the whole \
 task finished, or cannot if these commands and objects cannot finish it.
 Reply with JSON only: {{"reason": "<one short sentence>", "answer": "<command, done or cannot>"}}"""
+_PLAN_FREELY = """You direct a two-armed robot, one command at a time. The pictures show the scene \
+now.
+Task: {task}
+Commands tried so far:
+{history}
+The robot follows short commands in plain words, each for one step with things that it can see, \
+such as "pick up the sponge".
+Answer with the one command to run now. Answer done if the pictures show the whole task finished, \
+or cannot if it is unsafe or these objects cannot finish it.
+Reply with JSON only: {{"reason": "<one short sentence>", "answer": "<command, done or cannot>"}}"""
+_MAX_COMMAND = 200
 _DETECT = """A two-armed robot was told: {command}
 Do the pictures show that it has finished? Answer yes only if every condition for success clearly \
 holds: a thing picked up is in a gripper and off the table, and a thing put somewhere rests there \
@@ -27,14 +38,17 @@ _NEGATED = re.compile(r"(?i)(\b(not|never|cannot|avoid|instead of)|n['\u2019]t)\
 
 
 class ServerPlanner:
+    """With no commands to choose from, it writes its own."""
+
     def __init__(self, client: ChatClient, cameras: Sequence[str], commands: Sequence[str]) -> None:
         self._client, self.cameras, self._commands = client, cameras, commands
 
     def decide(self, images: Images, task: str, history: Sequence[Step]) -> Decision:
         tried = [f'- {s.command} ({"succeeded" if s.succeeded else "failed"})' for s in history]
         known = '\n'.join(f'- {command}' for command in self._commands)
-        prompt = _PLAN.format(task=task, history='\n'.join(tried) or 'none', commands=known)
-        options = [*self._commands, 'done', 'cannot']
+        template = _PLAN if self._commands else _PLAN_FREELY
+        prompt = template.format(task=task, history='\n'.join(tried) or 'none', commands=known)
+        options = [*self._commands, 'done', 'cannot'] if self._commands else []
         answer, reason = _choose(self._client, images, self.cameras, prompt, options, explain=True)
         if answer == 'cannot':
             return Decision('cannot', reason or 'The model gave no reason.')
@@ -63,7 +77,7 @@ def _choose(
         raise ModelError(f'No picture came from {", ".join(missing)}. Check the cameras.')
     # The reason comes first, so that the answer can follow from it.
     fields: dict[str, object] = {'reason': {'type': 'string'}} if explain else {}
-    fields['answer'] = {'type': 'string', 'enum': options}
+    fields['answer'] = {'type': 'string', 'enum': options} if options else {'type': 'string'}
     schema = {'type': 'object', 'properties': fields, 'required': list(fields)}
     return client.ask(
         {camera: images[camera] for camera in cameras},
@@ -74,13 +88,16 @@ def _choose(
 
 
 def parse_reply(reply: str, options: Sequence[str]) -> tuple[str, str] | None:
-    """The option that a reply chooses and its reason, or None if that would take a guess."""
+    """The option that a reply chooses and its reason, or None if that would take a guess.
+
+    With no options any short command will do, but only in JSON: prose is no command.
+    """
     # Some chat templates open the think tag themselves, so only its end is in the reply.
     text = re.split(r'</think(?:ing)?>', reply)[-1]
     if '<think' in text:
         return None
     text = re.sub(r'```(?:\w+\n|json)?', '', text).strip()
-    known = {_plain(option): option for option in options}
+    known = {_plain(option): option for option in options or ('done', 'cannot')}
     start, end = text.find('{'), text.rfind('}') + 1
     try:  # Pairs, since a dict would hide a repeated key.
         pairs = json.loads(text[start:end], object_pairs_hook=list)
@@ -101,8 +118,16 @@ def parse_reply(reply: str, options: Sequence[str]) -> tuple[str, str] | None:
         clause += ' ' + re.split('[.!?,;\n]', text[end:])[0]
         if named - {_plain(answer)} or '{' in prose or _NEGATED.search(clause):
             return None
+        if not options and _is_command(answer):
+            known.setdefault(_plain(answer), ' '.join(answer.split()).removesuffix('.'))
     option = known.get(_plain(answer))
     return (option, reason.strip() if isinstance(reason, str) else '') if option else None
+
+
+def _is_command(text: str) -> bool:
+    """Not a verdict with words after it, nor the prompt's own placeholder."""
+    plain = text.isprintable() and len(text) <= _MAX_COMMAND and bool(re.match(r' *\w', text))
+    return plain and not re.match(r"(?i) *(done|cannot|can not|can't|none|null)\b", text)
 
 
 def _plain(text: str) -> str:

@@ -12,6 +12,24 @@ class Observation:
     images: Images
     joints: Array
     command: str
+    earlier: Sequence['Observation'] = ()
+    """For a policy with a history: those 1 / rate apart before this one, oldest first."""
+    noise: Array | None = None
+    """For a flow or diffusion policy, which otherwise draws its own."""
+
+
+@dataclass(frozen=True)
+class Description:
+    """What is known of a policy before it is loaded, in the rig's names."""
+
+    commands: list[str]
+    """Empty if it takes free text."""
+    joints: list[str]
+    rate: float
+    cameras: list[str]
+    history: int = 1
+    """How many observations it looks at, the present one included."""
+    knows_only_the_twin: bool = False
 
 
 class Policy(Protocol):

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
+from typing import Literal
 
 import numpy as np
 
@@ -11,6 +12,13 @@ from hivla_ros.policy.manifest import Manifest
 from hivla_ros.policy.preprocessing import Tokenizer, stack_views
 
 Engine = Callable[[Mapping[str, Array]], Array]
+Graph = Callable[[Mapping[str, Array]], Mapping[str, Array]]
+"""An input that is left out keeps its last value. The outputs last until the next call."""
+Precision = Literal['fp32', 'fp16', 'bf16', 'int8']
+
+
+def whole_policy(graph: Graph) -> Engine:
+    return lambda inputs: graph(inputs)['chunk'].copy()
 
 
 class LearnedPolicy:

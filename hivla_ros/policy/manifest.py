@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import Record, read_file, validate
+from hivla_ros.policy.interface import Description
 from hivla_ros.rig.description import Rig
 
 MANIFEST, WEIGHTS, GRAPH, SAMPLES = (
@@ -73,17 +74,26 @@ class Manifest(Record):
     def knows_only_the_twin(self) -> bool:
         return self.simulated or self.trained_on == 'twin'
 
+    @property
+    def description(self) -> Description:
+        cameras, twin = list(self.cameras), self.knows_only_the_twin
+        return Description(self.commands, self.joints, self.rate, cameras, knows_only_the_twin=twin)
+
     def check_against(self, rig: Rig) -> None:
         problems = camera_problems(self.cameras, rig)
-        if sorted(self.joints) != sorted(rig.joints):
-            problems.append(f'its joints are {self.joints}, but the rig has {rig.joints}')
         if self.gripper_convention != 'servo_angle':
             problems.append('its grippers are not in servo angles')
-        if problems:
-            raise BadInputError(
-                f'The policy does not fit the rig {rig.name!r}: {"; ".join(problems)}. '
-                'Use a policy that was trained for this rig.'
-            )
+        refuse_misfit(rig, self.joints, problems)
+
+
+def refuse_misfit(rig: Rig, joints: list[str], problems: list[str]) -> None:
+    if sorted(joints) != sorted(rig.joints):
+        problems = [*problems, f'its joints are {joints}, but the rig has {rig.joints}']
+    if problems:
+        raise BadInputError(
+            f'The policy does not fit the rig {rig.name!r}: {"; ".join(problems)}. '
+            'Use a policy that was trained for this rig.'
+        )
 
 
 def camera_problems(views: dict[str, View], rig: Rig) -> list[str]:

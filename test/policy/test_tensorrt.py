@@ -116,9 +116,11 @@ def test_the_graph_uploads_computes_and_downloads_on_each_call(monkeypatch):
         enqueued.append(stream)
         device.submit(lambda: ctypes.memmove(result.device, source.device, result.size))
 
-    run = cuda.GraphRunner({'x': source}, result, enqueue)
-    first, second = run({'x': np.array([[1, 2, 3]])}), run({'x': np.array([[4, 5, 6]])})
-    assert (first.tolist(), second.tolist()) == ([[1, 2, 3]], [[4, 5, 6]])
+    run = cuda.GraphRunner({'x': source}, {'y': result}, enqueue)
+    assert run({'x': np.array([[1, 2, 3]])})['y'].tolist() == [[1, 2, 3]]
+    assert run({'x': np.array([[4, 5, 6]])})['y'].tolist() == [[4, 5, 6]]
+    source.array[...] = result.array[...] = 0
+    assert run({})['y'].tolist() == [[4, 5, 6]], 'an input that is left out stays on the device'
     assert len(enqueued) == 2, 'once to warm up and once to capture'
 
 

@@ -1,9 +1,13 @@
 """Runs one exported graph on the best engine at hand, once that engine has proved itself."""
 
+import contextlib
 import importlib
 import importlib.util
 import logging
+import os
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors.numpy import load_file
@@ -21,9 +25,21 @@ TOLERANCE = 0.005
 def load_policy(folder: Path, engine: EngineName = 'auto', threads: int = 1) -> LearnedPolicy:
     manifest = read_manifest(folder)
     name, reason = choose_engine() if engine == 'auto' else (engine, 'as set')
-    try:
-        run = importlib.import_module(f'{__name__}.{name}_engine').open_engine(folder, threads)
+    with explaining_failures(folder, name):
+        run = engine_module(name).open_engine(folder, threads)
         error = parity_error(run, folder, manifest)
+    accept(folder, name, reason, error, TOLERANCE)
+    return LearnedPolicy(manifest, run, name, error)
+
+
+def engine_module(name: str) -> Any:
+    return importlib.import_module(f'{__name__}.{name}_engine')
+
+
+@contextlib.contextmanager
+def explaining_failures(folder: Path, name: str) -> Iterator[None]:
+    try:
+        yield
     except HivlaError:
         raise
     except PermissionError as denied:
@@ -38,13 +54,19 @@ def load_policy(folder: Path, engine: EngineName = 'auto', threads: int = 1) -> 
             f'The policy in {folder} is damaged or incomplete ({name}: {cause}). '
             'Restore it, or export it again.'
         ) from None
-    if not error <= TOLERANCE:
+
+
+def accept(folder: Path, name: str, reason: str, error: float, tolerance: float) -> None:
+    if not error <= tolerance:
         raise BadInputError(
             f'On {name}, the policy in {folder} differs from its samples by {error:.4f} rad; '
-            f'{TOLERANCE} is allowed. Export it again, or choose another engine.'
+            f'{tolerance} is allowed. Export it again, or choose another engine.'
         )
     log.info('The policy runs on %s (%s), within %.1g rad of its samples.', name, reason, error)
-    return LearnedPolicy(manifest, run, name, error)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get('XDG_CACHE_HOME') or Path.home() / '.cache') / 'hivla_ros'
 
 
 def choose_engine() -> tuple[str, str]:

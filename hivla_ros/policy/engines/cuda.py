@@ -42,15 +42,17 @@ class Buffer:
 
 
 class GraphRunner:
-    """Upload, compute and download, captured once and replayed with a single launch."""
+    """Compute and download, captured once and replayed with a single launch."""
 
     def __init__(
-        self, inputs: Mapping[str, Buffer], output: Buffer, enqueue: Callable[[int], None]
+        self,
+        inputs: Mapping[str, Buffer],
+        outputs: Mapping[str, Buffer],
+        enqueue: Callable[[int], None],
     ) -> None:
-        self._inputs, self._output, self._enqueue = inputs, output, enqueue
+        self._inputs, self._outputs, self._enqueue = inputs, outputs, enqueue
         self._stream = checked(cudart.cudaStreamCreate())
-        for buffer in inputs.values():
-            buffer.array[...] = 0
+        self._upload(dict.fromkeys(inputs, np.zeros(())))
         # TensorRT finishes setting itself up on its first run, which a capture must not see.
         self._submit()
         checked(cudart.cudaStreamSynchronize(self._stream))
@@ -60,18 +62,22 @@ class GraphRunner:
         graph = checked(cudart.cudaStreamEndCapture(self._stream))
         self._graph = checked(cudart.cudaGraphInstantiate(graph, 0))
 
-    def __call__(self, inputs: Mapping[str, Array]) -> Array:
-        for name, buffer in self._inputs.items():
-            buffer.array[...] = inputs[name]
+    def __call__(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        self._upload(inputs)
         checked(cudart.cudaGraphLaunch(self._graph, self._stream))
         checked(cudart.cudaStreamSynchronize(self._stream))
-        return self._output.array.copy()
+        return {name: buffer.array for name, buffer in self._outputs.items()}
+
+    def _upload(self, inputs: Mapping[str, Array]) -> None:
+        """Outside the graph, so that an input which has not changed stays on the device."""
+        up, stream = cudart.cudaMemcpyKind.cudaMemcpyHostToDevice, self._stream
+        for name, values in inputs.items():
+            buffer = self._inputs[name]
+            buffer.array[...] = values
+            checked(cudart.cudaMemcpyAsync(buffer.device, buffer.pinned, buffer.size, up, stream))
 
     def _submit(self) -> None:
-        kinds, out, stream = cudart.cudaMemcpyKind, self._output, self._stream
-        for buffer in self._inputs.values():
-            up = kinds.cudaMemcpyHostToDevice
-            checked(cudart.cudaMemcpyAsync(buffer.device, buffer.pinned, buffer.size, up, stream))
+        down, stream = cudart.cudaMemcpyKind.cudaMemcpyDeviceToHost, self._stream
         self._enqueue(int(stream))
-        down = kinds.cudaMemcpyDeviceToHost
-        checked(cudart.cudaMemcpyAsync(out.pinned, out.device, out.size, down, stream))
+        for out in self._outputs.values():
+            checked(cudart.cudaMemcpyAsync(out.pinned, out.device, out.size, down, stream))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hivla_ros.contract.arrays import Array
+from hivla_ros.policy.learned import Graph, Precision
 from hivla_ros.policy.manifest import GRAPH
 
 # Importing OpenVINO reports to Intel, unless its telemetry package cannot be imported.
@@ -18,19 +19,41 @@ from openvino import opset13  # noqa: E402
 class _Request:
     """A compiled graph, with NumPy views of its own input and output memory."""
 
-    def __init__(self, model: Any, threads: int) -> None:
-        options = {
+    def __init__(self, model: Any, threads: int, **options: str) -> None:
+        chosen = {
             # Left alone it picks bfloat16, which strays too far where the policy decides to grasp.
             'INFERENCE_PRECISION_HINT': 'f32',
             'INFERENCE_NUM_THREADS': threads,
             'ENABLE_CPU_PINNING': False,
-            # With one thread, the snippets passes of 2026.5 crash on this graph.
-            'SNIPPETS_MODE': 'DISABLE',
         }
-        request = openvino.Core().compile_model(model, 'CPU', options).create_infer_request()
+        compiled = openvino.Core().compile_model(model, 'CPU', chosen | options)
+        request = compiled.create_infer_request()
         self.inputs = [tensor.data for tensor in request.input_tensors]
         self.outputs = [tensor.data for tensor in request.output_tensors]
         self.run = functools.partial(request.infer, share_outputs=True)
+
+
+def open_graph(path: Path, threads: int, precision: Precision = 'fp32') -> Graph:
+    core = openvino.Core()
+    model = core.read_model(path)
+    has_bf16 = 'BF16' in core.get_property('CPU', 'OPTIMIZATION_CAPABILITIES')
+    floats = 'bf16' if has_bf16 and precision in ('bf16', 'int8') else 'f32'
+    request = _Request(model, threads, INFERENCE_PRECISION_HINT=floats)
+    buffers = {
+        name: buffer
+        for port, buffer in zip(model.inputs, request.inputs, strict=True)
+        for name in port.names
+    }
+    names = [result.get_friendly_name().split('/')[0] for result in model.get_results()]
+    outputs = dict(zip(names, request.outputs, strict=True))
+
+    def run(inputs: Mapping[str, Array]) -> Mapping[str, Array]:
+        for name, values in inputs.items():
+            buffers[name][...] = values
+        request.run()
+        return outputs
+
+    return run
 
 
 def _split_off_command(model: Any) -> tuple[Any, Any]:
@@ -61,7 +84,8 @@ class OpenVinoEngine:
 
     def __init__(self, graph: Path, threads: int) -> None:
         parts = _split_off_command(openvino.Core().read_model(graph))
-        self._command, self._rest = (_Request(part, threads) for part in parts)
+        # With one thread, the snippets passes of 2026.5 crash on this graph.
+        self._command, self._rest = (_Request(p, threads, SNIPPETS_MODE='DISABLE') for p in parts)
         self._encoded = b''
 
     def __call__(self, inputs: Mapping[str, Array]) -> Array:

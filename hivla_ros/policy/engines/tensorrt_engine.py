@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from hivla_ros.contract.errors import BadInputError, HivlaError
-from hivla_ros.policy.learned import Engine
+from hivla_ros.policy.engines import cache_folder
+from hivla_ros.policy.learned import Engine, Graph, Precision, whole_policy
 from hivla_ros.policy.manifest import GRAPH
 
 log = logging.getLogger(__name__)
@@ -48,10 +49,11 @@ def build(graph: Path) -> bytes:
     """A serialised engine. TensorRT-RTX needs no GPU for this."""
     trt, logger = library()
     builder = trt.Builder(logger)
-    # Strong typing is incomplete before 10.12, as on Jetson. A 32-bit graph needs none there.
+    # Strong typing is incomplete before 10.12, as on Jetson. There a half graph needs a flag.
     version = tuple(map(int, trt.__version__.split('.')[:2]))
     strong = 1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED)
-    network = builder.create_network(0 if (10, 0) <= version < (10, 12) else strong)
+    weak = (10, 0) <= version < (10, 12)
+    network = builder.create_network(0 if weak else strong)
     parser = trt.OnnxParser(network, logger)
     if not parser.parse_from_file(str(graph)):
         causes = '; '.join(parser.get_error(index).desc() for index in range(parser.num_errors))
@@ -59,10 +61,18 @@ def build(graph: Path) -> bytes:
     config = builder.create_builder_config()
     # TF32 keeps ten bits of each mantissa, too few to be sure of passing the parity check.
     config.clear_flag(trt.BuilderFlag.TF32)
+    if weak and _has_halves(trt, network):
+        config.set_flag(trt.BuilderFlag.FP16)
+        config.set_flag(trt.BuilderFlag.PREFER_PRECISION_CONSTRAINTS)
     plan = builder.build_serialized_network(network, config)
     if plan is None:
         raise HivlaError(f'TensorRT could not build {graph}. Its own message is above.')
     return bytes(plan)
+
+
+def _has_halves(trt: Any, network: Any) -> bool:
+    layers = map(network.get_layer, range(network.num_layers))
+    return any(layer.get_output(0).dtype == trt.float16 for layer in layers)
 
 
 def cache_path(graph: Path, gpu: str) -> Path:
@@ -70,8 +80,7 @@ def cache_path(graph: Path, gpu: str) -> Path:
     trt, _ = library()
     target = f'{trt.__name__} {trt.__version__} {gpu} {platform.system()} {platform.machine()}'
     key = hashlib.sha256(graph.read_bytes() + target.encode()).hexdigest()
-    root = Path(os.environ.get('XDG_CACHE_HOME') or Path.home() / '.cache')
-    return root / 'hivla_ros' / f'{key}.engine'
+    return cache_folder() / f'{key}.engine'
 
 
 def cached_engine(graph: Path, gpu: str, runtime: Any) -> Any:
@@ -106,13 +115,13 @@ class _Context:
             raise HivlaError('TensorRT could not start inference. Its own message is above.')
 
 
-def open_engine(folder: Path, threads: int) -> Engine:
+def open_graph(path: Path, threads: int, precision: Precision = 'fp32') -> Graph:
     if obstacle := why_unavailable():
         raise BadInputError(f'The tensorrt engine cannot run: {obstacle}. Choose another engine.')
     from hivla_ros.policy.engines import cuda
 
     trt, _ = library()
-    context = _Context(folder / GRAPH, str(cuda.gpu_name()))
+    context = _Context(path, str(cuda.gpu_name()))
     engine, buffers = context.engine, {}
     for name in map(engine.get_tensor_name, range(engine.num_io_tensors)):
         shape, dtype = (
@@ -122,5 +131,9 @@ def open_engine(folder: Path, threads: int) -> Engine:
         buffers[name] = cuda.Buffer(shape, dtype)
         if not context.execution.set_tensor_address(name, buffers[name].device):
             raise HivlaError(f'TensorRT refused the buffer for {name}. Its own message is above.')
-    output = buffers.pop('chunk')
-    return cuda.GraphRunner(buffers, output, context.enqueue)
+    inputs = [name for name in buffers if engine.get_tensor_mode(name) == trt.TensorIOMode.INPUT]
+    return cuda.GraphRunner({name: buffers.pop(name) for name in inputs}, buffers, context.enqueue)
+
+
+def open_engine(folder: Path, threads: int) -> Engine:
+    return whole_policy(open_graph(folder / GRAPH, threads))

@@ -1,0 +1,129 @@
+"""Runs an exported checkpoint's graphs, and skips those whose inputs have not changed."""
+
+import collections
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from hivla_ros.contract.arrays import Array
+from hivla_ros.contract.errors import BadInputError
+from hivla_ros.contract.settings import EngineName
+from hivla_ros.policy import engines
+from hivla_ros.policy.foreign.manifest import TOKENIZER, ExportedManifest, Sampler, read_exported
+from hivla_ros.policy.foreign.samples import Sample, moments, read_samples
+from hivla_ros.policy.foreign.statistics import normalise, unnormalise
+from hivla_ros.policy.interface import Observation
+from hivla_ros.policy.learned import Graph
+from hivla_ros.policy.manifest import SAMPLES
+
+log = logging.getLogger(__name__)
+
+
+class Network:
+    """In the policy's own camera names and units."""
+
+    def __init__(
+        self, manifest: ExportedManifest, graphs: Mapping[str, Graph], folder: Path
+    ) -> None:
+        self.manifest, self._graphs, self.engine_name = manifest, graphs, ''
+        self._rng = np.random.default_rng()
+        self._seen: dict[str, collections.deque[tuple[bytes, Array]]] = {
+            name: collections.deque(maxlen=manifest.history) for name in manifest.cameras
+        }
+        self._command: str | None = None
+        if manifest.takes_text:
+            from tokenizers import Tokenizer
+
+            self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+
+    def infer(self, observation: Observation) -> Array:
+        manifest = self.manifest
+        context = self.context(observation)
+        if manifest.sampler:
+            rows = self.sample(manifest.sampler, context, observation.noise)
+        else:
+            rows = context['actions']
+        # A diffusion policy's first rows go with its earlier observations.
+        rows = rows[0, -manifest.chunk_length :, : len(manifest.action.centre)]
+        return unnormalise(rows, manifest.action)
+
+    def context(self, observation: Observation) -> Mapping[str, Array]:
+        manifest, past = self.manifest, moments(observation, self.manifest.history)
+        states = normalise(np.array([moment.joints for moment in past]), manifest.state)
+        inputs = {'state': states.astype(np.float32)}
+        for index, camera in enumerate(manifest.cameras):
+            graph = self._graphs[manifest.camera_graphs[index]]
+            features = [self._encode(graph, camera, moment.images[camera]) for moment in past]
+            inputs[f'features_{index}'] = np.stack(features)
+        if manifest.takes_text and observation.command != self._command:
+            encoding = self._tokenizer.encode(observation.command.removesuffix('\n') + '\n')
+            inputs['mask'] = np.array([encoding.attention_mask], np.int32)
+            inputs |= self._graphs['command']({'tokens': np.array([encoding.ids], np.int32)})
+        context = self._graphs['context'](inputs)
+        self._command = observation.command
+        return context
+
+    def sample(self, sampler: Sampler, context: Mapping[str, Array], noise: Array | None) -> Array:
+        """Flow matching, DDPM and DDIM differ only in the weights of their steps."""
+        if noise is None:
+            noise = self._rng.standard_normal(sampler.noise_shape, np.float32)
+        elif noise.shape != sampler.noise_shape:
+            raise BadInputError(f'The noise is {noise.shape}. Give it as {sampler.noise_shape}.')
+        sample: Array = noise[:1].astype(np.float32)
+        for index, step in enumerate(sampler.steps):
+            inputs = {'sample': sample, 'step': np.array([index], np.int32)}
+            prediction = self._graphs['step']({**context, **inputs})['prediction']
+            context = {}  # The graph keeps it.
+            clean = step.clean_from_sample * sample + step.clean_from_prediction * prediction
+            if sampler.clip is not None:
+                clean = clean.clip(-sampler.clip, sampler.clip)
+            sample = step.clean * clean + step.sample * sample + step.prediction * prediction
+            if step.noise:
+                sample += step.noise * noise[1 + index]
+        return sample
+
+    def _encode(self, graph: Graph, camera: str, image: Array) -> Array:
+        width, height = self.manifest.cameras[camera]
+        if image.shape != (height, width, 3):
+            raise BadInputError(
+                f'{camera} gives pictures of shape {image.shape}, but the policy needs RGB at '
+                f'{width}x{height}. Set the camera to that size.'
+            )
+        frame = image.tobytes()
+        for earlier, features in self._seen[camera]:
+            if earlier == frame:
+                return features
+        features = graph({'image': image})['features'].copy()
+        self._seen[camera].append((frame, features))
+        return features
+
+    def errors(self, samples: list[Sample]) -> Array:
+        """Each joint's largest difference from the samples' chunks, in the policy's units."""
+        return np.max([np.abs(self.infer(seen) - chunk).max(0) for seen, chunk in samples], 0)
+
+
+def open_network(folder: Path, engine: str, threads: int) -> Network:
+    """With no check of its results."""
+    manifest, module = read_exported(folder), engines.engine_module(engine)
+    graphs = {
+        stage: module.open_graph(folder / f'{stage}.onnx', threads, precision)
+        for stage, precision in manifest.precisions.items()
+    }
+    network = Network(manifest, graphs, folder)
+    network.engine_name = engine
+    return network
+
+
+def load_network(folder: Path, engine: EngineName, threads: int, radians: Array | float) -> Network:
+    """`radians` is the size of one of the policy's units, for each joint."""
+    name, reason = engines.choose_engine() if engine == 'auto' else (engine, 'as set')
+    if name == 'torch':
+        raise BadInputError('An exported checkpoint has no torch network. Choose another engine.')
+    with engines.explaining_failures(folder, name):
+        network = open_network(folder, name, threads)
+        errors = network.errors(read_samples(folder / SAMPLES, network.manifest))
+    error = float(np.max(errors * radians))
+    engines.accept(folder, name, reason, error, network.manifest.tolerance)
+    return network

@@ -1,0 +1,1 @@
+"""Both ends of openpi's websocket protocol."""
