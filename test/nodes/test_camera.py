@@ -13,6 +13,7 @@ import PIL.Image
 import psutil
 import pytest
 import yaml
+from live import live_graph
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from software_cameras import HEIGHT, WIDTH, Bus
@@ -187,3 +188,39 @@ class JpegSource(threading.Thread):
     def close(self):
         self.state = 'closed'
         self.join()
+
+
+def test_a_lost_camera_holds_the_arms_and_is_named_while_the_others_go_on(tmp_path):
+    topic = f'{COLOUR}/image_raw/compressed'
+    with (
+        live_graph(tmp_path, rig=rig_with(tmp_path, topic=topic)) as live,
+        contextlib.closing(JpegSource(live.client.node, topic)) as source,
+    ):
+        client = live.client
+        ours, others = (listen(client, topics.CAMERA_INFO, c) for c in ('cam_low', 'cam_high'))
+        never_started = client.do('a task')
+        assert never_started.outcome != 'done' and 'cam_low' in never_started.reason
+        assert not live.sent and others and not ours
+
+        def recover_and_move():
+            source.state = 'well'
+            ours.clear()
+            client.wait_until(lambda: len(ours) > 3, 'pictures', 60)
+            assert live.holds()  # Pictures alone start nothing.
+            live.recover()
+            return live.start_moving()
+
+        for fault, logged in (
+            ('silent', 'sends nothing'),
+            ('empty', 'empty'),
+            ('frozen', 'is frozen'),
+        ):
+            task = recover_and_move()
+            source.state = fault
+            assert 'cam_low' in live.wait_for_fault()
+            ours.clear()
+            others.clear()
+            assert live.holds() and client.result(task).outcome == 'failed'
+            assert others and not ours
+            wait_for_log(client, tmp_path, logged)
+        recover_and_move()
