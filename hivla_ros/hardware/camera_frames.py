@@ -12,6 +12,8 @@ from hivla_ros.rig.description import Camera
 _MAX_AGE = topics.CAMERA_INFO.max_age
 _OFFSETS_KEPT = 150
 _RATE_WINDOW = 5.0
+_OUTAGE = 1.0
+"""A longer gap is reported as a loss, and does not count against the rate."""
 RATE_TOLERANCE = 0.2
 
 
@@ -116,7 +118,7 @@ class RateWatch:
 
     def count(self, now: float) -> str:
         """A warning to follow the camera's name, or nothing."""
-        after_outage, self._last = now - self._last > _RATE_WINDOW / 2, now
+        after_outage, self._last = now - self._last > _OUTAGE, now
         if after_outage:
             self._since, self._count = now, 0
             return ''

@@ -94,7 +94,7 @@ def test_trap_16_a_wrong_rate_is_said_once_with_the_counts():
     (slow,) = warnings(60, ticks(0, 900))
     assert 'gave 150 pictures in 5 s' in slow and '300' in slow
     assert 'agree' in warnings(15, ticks(0, 900))[0]
-    assert not warnings(30, ticks(0, 400) + ticks(60, 400))
+    assert not warnings(30, ticks(0, 360) + ticks(14, 400))
 
 
 class Bench:
