@@ -195,7 +195,7 @@ class _Reader:
             camera = layout.videos[key]
             sizes[camera] = self._sizes.get(key) or layout.declared_size(key)
             sources[camera] = functools.partial(
-                video.read_pictures, path, start, count, layout.rate
+                video.read_pictures, path, start, count, layout.rate, sizes[camera]
             )
         return sizes, sources
 

@@ -17,7 +17,8 @@ from hivla_ros.data.pictures import Picture, is_repeat
 KEYFRAME_INTERVAL = 2
 """As in LeRobot, so that a trainer decodes at most two pictures to get one."""
 # The fastest H.264, at a quantiser that leaves it sharper than LeRobot's AV1 at CRF 30.
-ENCODING = {'preset': 'ultrafast', 'qp': '20', 'g': str(KEYFRAME_INTERVAL), 'bf': '0'}
+ENCODING = {'preset': 'ultrafast', 'qp': '19', 'g': str(KEYFRAME_INTERVAL), 'bf': '0'}
+_BT601 = 5
 
 
 def _open(path: Path) -> av.container.InputContainer:
@@ -51,15 +52,19 @@ def count_frames(path: Path) -> int:
         return int.from_bytes(index[sizes + 12 : sizes + 16], 'big')
 
 
-def read_pictures(path: Path, start: float, count: int, rate: float) -> Iterator[Array]:
+def read_pictures(
+    path: Path, start: float, count: int, rate: float, size: tuple[int, int]
+) -> Iterator[Array]:
     with reading(path), _open(path) as file:
         stream, to_rgb, done = file.streams.video[0], VideoReformatter(), 0
+        if (stream.width, stream.height) != size:
+            raise ValueError(f'it is {stream.width}x{stream.height}, unlike the other episodes')
         stream.thread_count = 1
         if start and stream.time_base:
             file.seek(int(start / stream.time_base), stream=stream)
         for frame in file.decode(stream):
             if frame.time > start - 0.5 / rate:
-                yield to_rgb.reformat(frame, format='rgb24').to_ndarray()
+                yield to_rgb.reformat(frame, format='rgb24', threads=1).to_ndarray()
                 done += 1
                 if done == count:
                     return
@@ -67,7 +72,8 @@ def read_pictures(path: Path, start: float, count: int, rate: float) -> Iterator
 
 
 def pixel_format(width: int, height: int) -> str:
-    return 'yuv444p' if width % 2 or height % 2 else 'yuv420p'
+    """JPEG's own full range: squeezing it into that of television would cost 1 dB."""
+    return 'yuvj444p' if width % 2 or height % 2 else 'yuvj420p'
 
 
 class VideoWriter:
@@ -79,6 +85,7 @@ class VideoWriter:
         assert isinstance(self._stream, av.VideoStream)
         self._stream.width, self._stream.height = size
         self._stream.pix_fmt = self._format = pixel_format(*size)
+        self._stream.color_range, self._stream.colorspace = ColorRange.JPEG, _BT601
         self._stream.thread_count, self._stream.thread_type = threads, 'FRAME'
         self._jpeg = av.CodecContext.create('mjpeg', 'r')
         self._jpeg.thread_count = 1
@@ -100,12 +107,14 @@ class VideoWriter:
     def _as_frame(self, picture: Picture) -> av.VideoFrame:
         if isinstance(picture, bytes):
             frame = self._jpeg.decode(av.Packet(picture))[0]
+            if frame.format.name == self._format:
+                return frame
         else:
             frame = av.VideoFrame.from_ndarray(picture, 'rgb24')
         return self._converter.reformat(
             frame,
             format=self._format,
             src_color_range=ColorRange.JPEG,
-            dst_color_range=ColorRange.MPEG,
+            dst_color_range=ColorRange.JPEG,
             threads=1,
         )

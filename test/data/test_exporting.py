@@ -1,3 +1,4 @@
+import itertools
 import json
 import pickle
 import resource
@@ -6,12 +7,13 @@ import subprocess
 import sys
 import time
 
+import av
 import numpy as np
 import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from small_dataset import aloha_episode, spelled, write_aloha_file
+from small_dataset import aloha_episode, jpeg, spelled, write_aloha_file
 
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.data.conventions import from_scale, to_scale
@@ -82,6 +84,18 @@ def test_the_statistics_are_those_of_all_rows(tmp_path):
     np.testing.assert_allclose(stats['action']['q90'], np.quantile(actions, 0.9, 0), atol=1e-5)
     red, green, _ = np.array(stats['observation.images.cam_high']['mean'])[:, 0, 0]
     assert red - green == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.mark.parametrize('store', [jpeg, np.copy])
+def test_a_video_keeps_every_colour_and_has_a_keyframe_at_every_other_row(tmp_path, store):
+    colours = np.array([*itertools.product((0, 20, 128, 255), repeat=3)], np.uint8)
+    stored = [store(np.full((48, 64, 3), colour)) for colour in colours]
+    frames = Footage({'top': lambda: iter(stored)})
+    export([aloha_episode(rows=64, cameras={'top': (64, 48)}, frames=frames)], tmp_path / 'out')
+    found = [images['top'][24, 32] for images in open_dataset(tmp_path / 'out')[0].frames()]
+    np.testing.assert_allclose(np.array(found, int), colours, atol=4)
+    with av.open(str(next(tmp_path.rglob('*.mp4')))) as file:
+        assert [frame.key_frame for frame in file.decode(video=0)] == [True, False] * 32
 
 
 def test_a_picture_of_odd_size_keeps_it(tmp_path):
