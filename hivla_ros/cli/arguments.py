@@ -5,7 +5,7 @@ import functools
 from pathlib import Path
 from typing import Any, NoReturn
 
-from hivla_ros.cli import data_grammar, policy_grammar
+from hivla_ros.cli import data_grammar, policy_grammar, rig_grammar
 from hivla_ros.cli.grammar import add_command, whole, with_rig
 from hivla_ros.contract.errors import BadInputError
 
@@ -64,11 +64,9 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument('--steps', type=whole(1, 10_000_000), help="default: the recipe's own")
     train.add_argument('--seed', type=whole(0, 2**31 - 1), default=0)
 
+    rig_grammar.add_commands(commands)
     policy_grammar.add_commands(commands)
     data_grammar.add_commands(commands)
-
-    replay = command('replay', 'Run a policy on recorded observations, with no motion.')
-    replay.add_argument('data', type=Path, metavar='DATA')
 
     bench = with_rig(command('bench', 'Run one benchmark.'))
     bench.add_argument(

@@ -75,7 +75,7 @@ class GateStatus(Record):
     taken_over: bool = False
     """True from `take_over` until `hand_back`, the leaders' approach included."""
     operator_move: bool = False
-    """True while `home` or `park` is being carried out."""
+    """True while `home`, `park` or `relax` is being carried out."""
     parked: bool = False
     shadow: bool = False
 

@@ -12,6 +12,11 @@ import yaml
 from hivla_ros.contract.errors import BadInputError
 
 MAX_FILE_BYTES = 1 << 20
+_PATTERNS = {
+    'serial': 'Use digits only',
+    'topic': 'Use a full ROS topic name, such as /camera_high/camera/color/image_rect_raw',
+    'driver': "Use the driver's namespace with no leading slash, such as follower_left",
+}
 
 
 class Record(pydantic.BaseModel):
@@ -100,7 +105,7 @@ def _explain(model: type[pydantic.BaseModel], problem: Any) -> str:
         return f'unknown key {key!r}. {advice}'
     message = problem['msg'].removeprefix('Value error, ')
     if problem['type'] == 'string_pattern_mismatch':
-        message = 'Use lower-case letters, digits and single underscores'
+        message = _PATTERNS.get(path[-1], 'Use lower-case letters, digits and single underscores')
     if problem['input'] is None:
         return f'{key or "the file"} is empty. Fill it in, or leave it out.'
     if isinstance(problem['input'], dict | list):

@@ -117,8 +117,7 @@ class Arms:
             return False, refusal
         if not self._moves.parked.all():
             return False, 'The arms would fall. Call `park` first.'
-        self._start(self._moves.relax())
-        return True, 'Turning torque off.'
+        return self._move(self._moves.relax(), 'Turning torque off.')
 
     def reboot(self) -> Answer:
         """Reboots the servos that have shut down. They are limp already, so nothing is dropped."""

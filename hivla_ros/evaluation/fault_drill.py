@@ -18,7 +18,7 @@ class Drill:
     def __init__(self, graph: Graph, client: Client, settings: Settings, task: str) -> None:
         self.graph, self.client, self._task, self._seed = graph, client, task, settings.seed
         self.sent: list[list[float]] = []
-        """The arm joints of each command that a follower got, all arms mixed."""
+        """Each command that the followers got. Through `xs_sdk`, one arm's joints at a time."""
         self.sent_at = self.faulted_at = 0.0
         client.health = lambda: None
         self._listen_to_motors(settings)
@@ -73,9 +73,12 @@ class Drill:
         self.client.wait_until(lambda: self.graph.is_up, node, 120)
         self.client.pause(0.5)
 
-    def recover(self) -> None:
+    def recover(self, reboot: bool = False) -> None:
         """Clear what was injected, `resume`, and lay out a new scene."""
         self.inject('clear')
+        if reboot:
+            self.client.require('reboot')
+            self.client.wait_until(lambda: self.gate.reason == 'rebooted', 'the reboot', 30)
         self._seed += 1
         self.client.reset_twin(self._seed)
         self.client.call('resume')

@@ -123,6 +123,10 @@ class TopicNode(Node):
         qos.depth = depth or qos.depth
         return self.create_subscription(_TYPES[topic.type], topic.name, callback, qos, raw=raw)
 
+    def text_publisher(self, topic: Topic) -> Callable[[str], None]:
+        publisher = self.publisher(topic)
+        return lambda text: publisher.publish(String(data=text))
+
     def event_publisher(self, topic: Topic) -> Callable[[pydantic.BaseModel], None]:
         publisher = self.publisher(topic)
         return lambda event: publisher.publish(String(data=event.model_dump_json()))

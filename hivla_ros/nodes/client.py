@@ -57,19 +57,23 @@ class Client:
 
     def wait_until(
         self, condition: Callable[[], Any], what: str = '', timeout: float = float('inf')
-    ) -> None:
+    ) -> Any:
+        """Returns what the condition did."""
         deadline = time.monotonic() + timeout
-        while not condition():
+        while not (result := condition()):
             self.health()
             if time.monotonic() > deadline:
                 raise HivlaError(
                     f'Gave up waiting for {what} after {timeout:g} s. Check that the graph is up.'
                 )
             self._executor.spin_once(timeout_sec=0.05)
+        return result
 
     def pause(self, seconds: float) -> None:
         end = time.monotonic() + seconds
-        self.wait_until(lambda: time.monotonic() >= end)
+        while (left := end - time.monotonic()) > 0:
+            self.health()
+            self._executor.spin_once(timeout_sec=min(left, 0.05))
 
     def wait_until_ready(self, timeout: float = 600.0) -> None:
         """Each node opens its output only once its model is loaded."""
@@ -118,6 +122,13 @@ class Client:
         reply = client.call_async(Trigger.Request())
         self.wait_until(reply.done, f'a reply to {service}', timeout)
         return reply.result().success, reply.result().message
+
+    def require(self, service: str, timeout: float = 5.0) -> str:
+        """As `call`, but a refusal is an error."""
+        accepted, message = self.call(service, timeout)
+        if not accepted:
+            raise HivlaError(message)
+        return message
 
     def _service(self, name: str) -> Any:
         if name not in self._services:

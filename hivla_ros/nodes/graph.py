@@ -18,6 +18,7 @@ from hivla_ros.rig.files import load_rig
 
 log = logging.getLogger(__name__)
 _EXIT_WAIT = 3.0
+_RESTARTED, _MAX_RESTARTS = ('camera', 'recorder', 'dashboard'), 20
 _SINGLE_THREADED = ('OPENBLAS_NUM_THREADS', 'OPENCV_FOR_THREADS_NUM')
 
 
@@ -41,7 +42,7 @@ NODES = {
     'recorder': Budget(),
     'dashboard': Budget(niceness=5),
 }
-Job = Literal['autonomy', 'record', 'arms']
+Job = Literal['autonomy', 'record', 'replay', 'arms']
 
 
 def kind_of(name: str) -> str:
@@ -54,7 +55,12 @@ def node_names(settings: Settings, job: Job) -> list[str]:
     names = ['arms'] if rig.hardware else ['arms', 'twin']
     if job != 'arms':
         names += [f'camera_{name}' for name, camera in rig.cameras.items() if camera.is_real]
-        names += ['teleop'] * bool(rig.leaders) + ['recorder'] * bool(settings.recorder.folder)
+    if job in ('autonomy', 'record'):
+        names += (
+            ['dashboard']
+            + ['teleop'] * bool(rig.leaders)
+            + ['recorder'] * bool(settings.recorder.folder)
+        )
     if job == 'autonomy':
         names += ['controller', 'inference', 'planner', 'detector']
     return second_host.share(names, settings.network.planner_host)
@@ -90,6 +96,7 @@ class Graph:
         self._errors: dict[str, str] = {}
         self._shown: set[str] = set()
         self._up: set[str] = set()
+        self._restarts = 0
 
     def start(self) -> None:
         write_parameters(self._settings, self._folder / 'parameters.yaml')
@@ -117,10 +124,21 @@ class Graph:
         return self._up == set(self.names)
 
     def check(self) -> None:
-        """Raise if a node has ended."""
+        """Raise if a node has ended, unless it moves nothing and can be started again."""
         for name, process in self.processes.items():
             if (status := process.poll()) is not None:
                 self._relays[name].join(_EXIT_WAIT)
+                if (
+                    name in self._up
+                    and kind_of(name) in _RESTARTED
+                    and self._restarts < _MAX_RESTARTS
+                ):
+                    log.warning(
+                        'The %s node ended with status %d, and is started again.', name, status
+                    )
+                    self._restarts += 1
+                    self.start_node(name)
+                    continue
                 kind = BadInputError if status == BadInputError.exit_status else HivlaError
                 unexplained = (
                     f'The {name} node ended with status {status}. See {self._folder / name}.log.'

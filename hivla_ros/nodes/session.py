@@ -17,10 +17,18 @@ from hivla_ros.contract.settings import Settings
 from hivla_ros.nodes import middleware
 from hivla_ros.nodes.client import Client
 from hivla_ros.nodes.graph import Graph, Job, node_names
+from hivla_ros.rig.description import Rig
 from hivla_ros.rig.files import load_rig
 from hivla_ros.sim.policies import known_commands
 
 atexit.register(middleware.remove_abandoned)
+
+
+def twin_tuned_roles(settings: Settings, rig: Rig) -> list[str]:
+    """The VLMs that would judge a real table by what they learnt on the twin's."""
+    roles = {'planner': settings.planner, 'detector': settings.detector}
+    shipped = [role for role, own in roles.items() if not (own.server or own.adapter)]
+    return shipped if rig.hardware and not settings.shadow else []
 
 
 def check_inputs(settings: Settings, job: Job = 'autonomy') -> None:
@@ -34,12 +42,17 @@ def check_inputs(settings: Settings, job: Job = 'autonomy') -> None:
         )
     if job == 'record' and not rig.leaders:
         raise BadInputError(f'The rig {rig.name!r} has no leaders. Add a `leader` to each arm.')
-    if settings.recorder.folder and job != 'arms':
+    if 'recorder' in node_names(settings, job):
         from hivla_ros.data.recording.folder import check_folder
 
         check_folder(settings, rig)
     if job == 'autonomy':
         known_commands(settings, rig)
+        if roles := twin_tuned_roles(settings, rig):
+            raise BadInputError(
+                f'The shipped {roles[0]} knows only the twin, so it may not direct real arms. '
+                f'Set {roles[0]}.server or {roles[0]}.adapter, or watch it with --shadow.'
+            )
     if 'planner' in node_names(settings, job):
         check_models(settings, rig)
 
@@ -76,6 +89,29 @@ def running_graph(
             client.wait_until_ready()
         stack.callback(_uninterrupted, lambda: hold(client))
         yield graph, client
+
+
+def runs_already() -> bool:
+    """Whether this ROS domain has a graph."""
+    try:
+        middleware.claim_domain().close()
+    except BadInputError as error:
+        if 'already' not in str(error):
+            raise
+        return True
+    return False
+
+
+@contextlib.contextmanager
+def joined_graph() -> Iterator[Client]:
+    """A client beside another program's graph. If we are cut short, the arms hold."""
+    with contextlib.closing(Client()) as client:
+        client.wait_until(lambda: client.gate, 'the gate', 10)
+        try:
+            yield client
+        except KeyboardInterrupt:
+            _uninterrupted(lambda: hold(client))
+            raise
 
 
 def hold(client: Client) -> None:

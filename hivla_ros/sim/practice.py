@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hivla_ros.contract.arrays import Array
+from hivla_ros.contract.settings import GateSettings
+from hivla_ros.control.limiter import GRIPPER_SPEED
 from hivla_ros.sim import cups
 from hivla_ros.sim.expert import RATE, Phase, Plan, ScriptedExpert
 from hivla_ros.sim.tasks import Placement
@@ -16,7 +18,7 @@ FIRST_TRAINING_SEED = 10_000_000
 """Training draws its scenes from seeds at or above this; evaluation refuses them."""
 _STEPS_PER_MOMENT = 4
 _MOMENTS_PER_COMMAND = 50
-_TOP_SPEED = np.array([2.0] * 6 + [4.0])
+_TOP_SPEED = np.array([GateSettings().max_speed] * 6 + [GRIPPER_SPEED])
 _SHAKE = np.array([0.035, 0.03, 0.035, 0.02, 0.04, 0.03, 0.12])
 
 

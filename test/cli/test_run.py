@@ -10,7 +10,7 @@ import av
 import psutil
 import pytest
 
-NODES = {'planner', 'controller', 'inference', 'detector', 'arms', 'twin', 'teleop'}
+NODES = {'planner', 'controller', 'inference', 'detector', 'arms', 'twin', 'teleop', 'dashboard'}
 
 
 def test_a_task_in_words_moves_both_arms_and_leaves_a_video(hivla, tmp_path):

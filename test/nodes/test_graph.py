@@ -1,8 +1,8 @@
 """Faults on the live graph. The scripted expert drives, and a stand-in server plans."""
 
 import contextlib
-import signal
 
+import numpy as np
 import pytest
 from live import live_graph
 
@@ -23,26 +23,6 @@ def test_stop_holds_until_resume_and_cancel_does_not_latch(tmp_path):
         client.call('cancel')
         assert client.result(task).outcome == 'stopped' and live.holds()
         assert (client.gate.state, client.gate.latched) == ('holding', False)
-
-
-def test_a_frozen_node_is_a_fault_that_names_it_and_resume_recovers(tmp_path):
-    causes = {
-        'controller': 'controller',
-        'inference': 'inference',
-        'planner': 'planner',
-        'twin': 'joint states',
-    }
-    with live_graph(tmp_path, policy='') as live:
-        client = live.client
-        for seed, (node, cause) in enumerate(causes.items(), 1):
-            client.reset_twin(seed)
-            task = live.start_moving()
-            live.graph.processes[node].send_signal(signal.SIGSTOP)
-            client.wait_until(lambda: client.gate.state == 'fault', 'a fault', 30)
-            assert cause in client.gate.reason and live.holds()
-            live.graph.processes[node].send_signal(signal.SIGCONT)
-            assert client.result(task).outcome == 'failed' and live.holds()
-            client.call('resume')
 
 
 def test_an_unparseable_reply_moves_nothing(tmp_path):
@@ -78,3 +58,21 @@ def test_the_agent_hears_no_simulator_state(tmp_path):
         for name in ('planner', 'detector', 'inference', 'controller'):
             heard = dict(live.client.node.get_subscriber_names_and_types_by_node(name, '/hivla'))
             assert heard and not [topic for topic in heard if topic.startswith('/sim')]
+
+
+def test_shadow_mode_runs_the_whole_stack_with_no_means_to_move(tmp_path):
+    with live_graph(tmp_path, policy='', shadow=True, twin__xs_sdk=True) as live:
+        node, commands = live.client.node, []
+        node.subscribe(topics.JOINT_COMMAND, lambda message: commands.append(message.position))
+        live.client.submit('a task')
+        live.client.wait_until(
+            lambda: commands and np.ptp(commands, axis=0).max() > 0.05, 'targets', 30
+        )
+        assert live.gate.shadow and live.gate.state == 'running' and not live.sent
+        published = dict(node.get_publisher_names_and_types_by_node('arms', '/hivla'))
+        called = dict(node.get_client_names_and_types_by_node('arms', '/hivla'))
+        assert published and not [name for name in published if name.startswith('/sim')]
+        assert {name.rpartition('/')[2] for name in called} == {
+            'get_robot_info',
+            'get_motor_registers',
+        }

@@ -45,3 +45,59 @@ def test_the_chain_agrees_with_the_published_tool_position_and_the_planar_model(
     grasp = (chain.frames(pose)[1, -1] @ (0.13, 0, 0, 1))[:3]
     planar = PlanarKinematics(rig.arms['right']).forward(pose[:6])[:3]
     np.testing.assert_allclose(grasp, planar, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ('name', 'joints', 'cameras'), [('stationary', 14, 4), ('mobile', 14, 3), ('solo', 7, 2)]
+)
+def test_each_shipped_kit_loads_and_asks_to_be_measured(name, joints, cameras):
+    rig = load_rig(name)
+    assert (len(rig.joints), len(rig.cameras), rig.hardware) == (joints, cameras, True)
+    assert len(rig.lacks) == joints // 7 + cameras
+
+
+@pytest.mark.parametrize(
+    ('old', 'new', 'message'),
+    [
+        (
+            "cam_low: {serial: ''",
+            "cam_low: {serial: 'abc'",
+            "cameras.cam_low.serial is 'abc'. Use digits",
+        ),
+        ("serial: ''", 'serial: 123', "'123' is given twice"),
+        ("cam_low: {serial: ''", 'cam_low: {serial: 1, topic: /a', 'not both'),
+        (
+            "cam_low: {serial: ''",
+            'cam_low: {topic: my camera',
+            "topic is 'my camera'. Use a full ROS",
+        ),
+        ('follower_right', 'follower_left', 'given twice'),
+        ('-0.469', '-469', 'arms.left.position.0 is -469.*-5'),
+        ('yaw: 3.14159265', 'yaw: 180', 'arms.right.yaw is 180.*6.28'),
+        ('yaw: 0.0', 'yaw: off', 'not a switch'),
+        ('table_height: 0.0', 'table_height: 0.75', 'table_height 0.75'),
+    ],
+)
+def test_a_bad_hardware_rig_names_the_key_the_value_and_what_is_allowed(
+    tmp_path, old, new, message
+):
+    (tmp_path / 'rig.yaml').write_text(
+        (CONFIG_FOLDER / 'stationary.yaml').read_text().replace(old, new)
+    )
+    with pytest.raises(BadInputError, match=message):
+        load_rig(str(tmp_path / 'rig.yaml'))
+
+
+def test_a_serial_without_quotes_keeps_its_leading_zero(tmp_path):
+    text = (CONFIG_FOLDER / 'solo.yaml').read_text().replace("''", '012345670123', 1)
+    (tmp_path / 'rig.yaml').write_text(text)
+    assert load_rig(str(tmp_path / 'rig.yaml')).cameras['cam_high'].serial == '012345670123'
+
+
+def test_the_vendors_file_gives_its_topics_once_it_has_serials(real_data, tmp_path):
+    text = (real_data / 'aloha-ros2-config/robot/aloha_stationary.yaml').read_text()
+    (tmp_path / 'robot.yaml').write_text(text.replace('serial_no: ""', 'serial_no: "1"', 1))
+    rig = load_rig(str(tmp_path / 'robot.yaml'))
+    assert rig.cameras['cam_high'].topic == '/camera_high/camera/color/image_rect_raw'
+    assert rig.joints[0] == 'left_waist' and rig.leaders['right'] == '/leader_right'
+    assert 'the serial of cam_left_wrist' in rig.lacks and 'the serial of cam_high' not in rig.lacks

@@ -1,0 +1,97 @@
+"""`hivla record`."""
+
+import argparse
+import contextlib
+import itertools
+from collections import deque
+from collections.abc import Callable
+
+from hivla_ros.cli import twin_keys
+from hivla_ros.cli.console import Console
+from hivla_ros.cli.options import settings_from
+from hivla_ros.cli.report import Report
+from hivla_ros.contract import topics
+from hivla_ros.contract.errors import BadInputError, HivlaError
+from hivla_ros.contract.recorder_events import RecorderStatus
+from hivla_ros.contract.settings import Settings, make_settings
+from hivla_ros.evaluation.expert_teleop import ExpertTeleop
+from hivla_ros.nodes.arm_session import arms_alone
+from hivla_ros.nodes.client import Client
+from hivla_ros.rig.description import Rig
+from hivla_ros.rig.files import load_rig
+from hivla_ros.sim.tasks import PLACEMENTS, Task, draw_task
+
+_MAX_FAILURES = 5
+
+
+def run(args: argparse.Namespace) -> Report:
+    settings = _settings(args)
+    rig = load_rig(settings.rig)
+    if args.expert and rig.hardware:
+        raise BadInputError('The scripted expert reads simulator state. Use it on the twin.')
+    statuses: deque[RecorderStatus] = deque(maxlen=1)
+    with arms_alone(settings, 'record') as client:
+        client.node.on_event(topics.RECORDER_STATUS, RecorderStatus, statuses.append)
+        before = client.wait_until(lambda: statuses, 'the recorder', 30)[0].kept
+
+        def is_over() -> bool:
+            status = statuses[-1]
+            return status.state == 'quit' or status.kept - before >= (args.episodes or float('inf'))
+
+        with contextlib.suppress(KeyboardInterrupt):
+            if args.expert:
+                _by_expert(client, settings, args.suite, args.episodes or 1, before)
+            else:
+                _by_hand(client, settings, rig, is_over)
+        client.call('stop')
+        client.call('recorder/quit')
+        client.wait_until(
+            lambda: statuses[-1].state == 'quit' and not statuses[-1].saving, 'the disk', 60
+        )
+    kept = statuses[-1].kept
+    text = f'{kept - before} new episodes; {args.folder} holds {kept}.'
+    text += ' The arms hold: run `hivla park` before you stop the drivers.' * rig.hardware
+    return Report({'folder': args.folder, 'recorded': kept - before, 'episodes': kept}, text)
+
+
+def _settings(args: argparse.Namespace) -> Settings:
+    if not args.folder.strip():
+        raise BadInputError('The folder has no name. Say where the episodes go.')
+    own = {'recorder.folder': args.folder}
+    own |= {
+        f'recorder.{key}': getattr(args, key) for key in ('task', 'subtasks') if getattr(args, key)
+    }
+    expert = {'twin.operator': 'expert', 'recorder.auto_start': False} if args.expert else {}
+    settings = make_settings(settings_from(args).model_dump(), own, expert)
+    if args.expert and settings.recorder.task and settings.recorder.task not in PLACEMENTS:
+        raise BadInputError(
+            f'The expert cannot do {settings.recorder.task!r}. Give a command such as '
+            f'{next(iter(PLACEMENTS))!r}, or leave the task out.'
+        )
+    return settings
+
+
+def _by_hand(client: Client, settings: Settings, rig: Rig, is_over: Callable[[], bool]) -> None:
+    keys = twin_keys.TwinKeys(list(rig.arms), client.node.event_publisher(topics.SIM_HANDS))
+    on_key, about = (None, '') if rig.hardware else (keys.press, twin_keys.HELP)
+    console = Console(client, rig, 'record', on_key, about, settings)
+    client.require('take_over')
+    console.run(until=is_over)
+
+
+def _by_expert(client: Client, settings: Settings, suite: str, count: int, before: int) -> None:
+    expert, kept, failures = ExpertTeleop(client, lambda text: print(text, flush=True)), 0, 0
+    # A folder that is resumed goes on with new scenes.
+    for seed in itertools.count(settings.seed + before):
+        if command := settings.recorder.task:
+            task = Task(command, (PLACEMENTS[command],), 'one')
+        else:
+            task = draw_task(suite, seed)  # type: ignore[arg-type]
+        succeeded = expert.demonstrate(seed, task)
+        kept, failures = kept + succeeded, 0 if succeeded else failures + 1
+        if kept == count:
+            return
+        if failures == _MAX_FAILURES:
+            raise HivlaError(
+                f'The expert failed {failures} times in a row. It needs the shipped twin.'
+            )
