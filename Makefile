@@ -6,7 +6,7 @@ ifdef ROS_DISTRO
 # A sourced ROS installation supplies rclpy, for its own Python. The pins are for the wheels' Python.
 PYTHON ?= /usr/bin/python3
 VENV_OPTIONS := --system-site-packages
-DEMO_EXTRAS := twin,cpu,vlm,train
+DEMO_EXTRAS := twin,data,realsense,cpu,vlm,train
 TEST_EXTRAS := test,tensorrt-rtx
 else
 # ROS 2's wheels exist for these two versions.
@@ -18,6 +18,7 @@ DEMO_EXTRAS := demo
 TEST_EXTRAS := test,tensorrt-rtx,interfaces
 endif
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check $(PINS)
+SYSTEM_INSTALL := scripts/install_system_packages.sh
 
 .PHONY: demo setup test lint
 
@@ -30,6 +31,7 @@ setup: .venv/demo-ready
 
 test: lint .venv/interfaces-ready
 	$(BIN)/python -m pytest
+	scripts/test_python310.sh
 
 lint: .venv/test-ready
 	$(BIN)/ruff check .
@@ -44,14 +46,18 @@ lint: .venv/test-ready
 
 .venv/demo-ready: .venv/COLCON_IGNORE setup.py constraints.txt
 	$(INSTALL) --editable '.[$(DEMO_EXTRAS)]'
-	scripts/install_gl.sh $(BIN)/python
+	$(SYSTEM_INSTALL) "Mesa's EGL, which the twin's cameras need" \
+		"$(BIN)/python -c 'import hivla_ros.sim, mujoco; mujoco.GLContext(1, 1).free()'" \
+		libegl1 libegl-mesa0 libgl1-mesa-dri libgl1 libopengl0
 	$(BIN)/python -m hivla_ros.agent.download
 	touch $@
 
 .venv/test-ready: .venv/demo-ready
 	$(INSTALL) --editable '.[$(TEST_EXTRAS)]'
+	$(SYSTEM_INSTALL) 'libusb, which librealsense needs' "$(BIN)/python -c 'import pyrealsense2'" libusb-1.0-0
 	touch $@
 
 .venv/interfaces-ready: .venv/test-ready $(shell find test/interfaces -type f)
+	$(SYSTEM_INSTALL) 'a C++ compiler, for the message packages' 'c++ --version' g++
 	scripts/build_interfaces.sh .venv
 	touch $@
