@@ -18,7 +18,14 @@ TASK = TaskStatus(
     results=(True, False, True),
 )
 RECORDER = RecorderStatus(
-    state='recording', kept=12, seconds=74.0, subtask='pick up the red cube', free_bytes=212 * 10**9
+    state='recording',
+    episode=14,
+    task='sort the cubes',
+    next_subtask='drop it in the cup',
+    kept=12,
+    seconds=74.0,
+    subtask='pick up the red cube',
+    free_bytes=212 * 10**9,
 )
 NODES = {
     'autonomy': ['arms', 'planner', 'detector', 'inference', 'controller', 'teleop'],

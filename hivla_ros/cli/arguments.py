@@ -5,7 +5,7 @@ import functools
 from pathlib import Path
 from typing import Any, NoReturn
 
-from hivla_ros.cli import data_grammar, policy_grammar, rig_grammar
+from hivla_ros.cli import data_grammar, policy_grammar, rig_grammar, video_grammar
 from hivla_ros.cli.grammar import add_command, whole, with_rig
 from hivla_ros.contract.errors import BadInputError
 
@@ -67,6 +67,7 @@ def build_parser() -> argparse.ArgumentParser:
     rig_grammar.add_commands(commands)
     policy_grammar.add_commands(commands)
     data_grammar.add_commands(commands)
+    video_grammar.add_commands(commands)
 
     bench = with_rig(command('bench', 'Run one benchmark.'))
     bench.add_argument(

@@ -33,8 +33,9 @@ def status_lines(board: Board) -> list[Text]:
                 _facts(facts + [('Finished?', view.answer(board))] * (step.verdict == 'now'))
             )
     if board.job == 'record' or 'recorder' in board.nodes:
-        (_, state), *others = view.recording(board)
-        found.append(_facts([('', state), *others]))
+        recording = view.recording(board)
+        found.append(_facts([('', recording.state), *recording.figures.items()]))
+        found += [_facts(list(recording.facts.items()))] * bool(recording.facts)
     found.append(_facts([(g.name, view.Line(g.reading, g.tone)) for g in view.gauges(board)]))
     troubles = [line for line in view.node_lines(board) if line.tone == 'bad']
     troubles += [

@@ -13,12 +13,12 @@ from hivla_ros.control.blending import Chunk
 from hivla_ros.dashboard.controls import Job
 from hivla_ros.rig.description import Rig
 
-STALE = 0.6
+STALE = 0.55
 """With a fifth of a second to hear and another to draw, a silence shows within a second."""
 RATE_WINDOW = 2.0
 HISTORY = 20.0
 """How long verdicts are kept, in seconds."""
-_NOTE_TIME = 6.0
+_NOTE_TIME, _PAUSE, _CONNECTING = 6.0, 0.3, 2.0
 _OWNERS = {'running': 'controller', 'teleop': 'teleop'}
 Event = GateStatus | TaskStatus | Verdict | TickReport | RecorderStatus
 
@@ -32,7 +32,8 @@ class Pulse:
 
     def beat(self, at: float) -> None:
         self.count += 1
-        if at - self.last > STALE:  # A pause is shown as one, and does not drag the rate down.
+        # A pause is shown as one, and does not drag the rate down afterwards.
+        if at - self.last > max(_PAUSE, 3 / (self.rate or 1)):
             self._times.clear()
         self._times.append(at)
         while at - self._times[0] > RATE_WINDOW or len(self._times) > 1000:
@@ -61,6 +62,9 @@ class Board:
     def __init__(self, rig: Rig, settings: Settings, now: float, job: Job = 'autonomy') -> None:
         self.rig, self.settings, self.job = rig, settings, job
         self.now = self.opened_at = now
+        self.is_replay = False
+        """A recording holds no tick timing, and nothing about the disk."""
+        self.joint_rate = topics.JOINT_STATES.rate
         self.nodes: list[str] = []
         """Those that are expected to give signs of life."""
         self.pulses: dict[str, Pulse] = defaultdict(Pulse)
@@ -93,7 +97,11 @@ class Board:
             case TickReport():
                 self._ticks.append((self.now, event))
             case RecorderStatus():
-                if self._recorder and event.message_id != self._recorder.message_id:
+                if (
+                    self._recorder
+                    and event.message
+                    and event.message_id != self._recorder.message_id
+                ):
                     self.tell(Note(event.message, True))
                 self._recorder = event
                 self.beat('recorder')
@@ -120,9 +128,9 @@ class Board:
     def is_fresh(self, name: str) -> bool:
         return self.now - self.pulses[name].last <= STALE
 
-    def is_lost(self, name: str) -> bool:
+    def is_lost(self, name: str, patience: float = STALE) -> bool:
         """Unlike `not is_fresh`, this allows a new subscription time to connect."""
-        return self.silence(name) > (STALE if self.pulses[name].count else 2.0)
+        return self.silence(name) > (patience if self.pulses[name].count else _CONNECTING)
 
     @property
     def gate(self) -> GateStatus | None:

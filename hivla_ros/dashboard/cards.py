@@ -6,7 +6,7 @@ import numpy as np
 from hivla_ros.dashboard import text
 from hivla_ros.dashboard.board import HISTORY
 from hivla_ros.dashboard.canvas import BACKGROUND, BRIGHT, CARD, DARK, DIM, RULE, Canvas, Colour
-from hivla_ros.dashboard.view import COLOURS, Gauge, Headline, Line, Step, Tone
+from hivla_ros.dashboard.view import COLOURS, Gauge, Headline, Line, Recording, Step, Tone
 
 _MARGIN = 14
 
@@ -15,7 +15,7 @@ def banner(canvas: Canvas, headline: Headline) -> None:
     end = canvas.fill(COLOURS[headline.tone]).line(headline.title, 14, 5, 36, DARK, bold=True)
     if not headline.remedy:
         beside = canvas.part(end + 18, 0, canvas.width, canvas.height)
-        if text.length(headline.cause[:200], 22) < beside.width - 3:
+        if text.length(headline.cause, 22) < beside.width - 3:
             beside.line(headline.cause, 0, 16, 22, DARK)
         else:
             beside.paragraph(headline.cause, 6, 18, DARK, 2)
@@ -89,21 +89,19 @@ def detector(
         cv2.circle(plot.pixels, points[-1], 3, BRIGHT, cv2.FILLED, cv2.LINE_AA)
 
 
-def recording(canvas: Canvas, task: str, facts: list[tuple[str, Line]]) -> None:
-    card = _card(canvas)
-    (_, state), *others = facts
-    if state.tone == 'active':
-        cv2.circle(card.pixels, (12, 25), 11, COLOURS['bad'], cv2.FILLED, cv2.LINE_AA)
-    card.line(state.text, 34 * (state.tone == 'active'), 0, 34, _ink(state), bold=True)
-    top = 60
-    for index, (name, fact) in enumerate(others[:2]):
+def recording(canvas: Canvas, shown: Recording) -> None:
+    card, is_on = _card(canvas), shown.state.tone == 'active'
+    if is_on:
+        cv2.circle(card.pixels, (11, 21), 10, COLOURS['bad'], cv2.FILLED, cv2.LINE_AA)
+    card.line(shown.state.text, 30 * is_on, 2, 26, _ink(shown.state), bold=True)
+    for index, (name, figure) in enumerate(shown.figures.items()):
         half = card.part(index * card.width // 2, 0, card.width // 2, card.height)
-        half.line(fact.text, 0, _label(half, name.upper(), top), 30, _ink(fact))
-    top += 76 * bool(others)
-    for name, fact in [('Task', Line(task, 'idle'))] * bool(task) + others[2:]:
-        size, most = (19, 8) if name == 'Quality' else (23, 3)
+        half.line(figure.text, 0, _label(half, name.upper(), 54), 30, _ink(figure))
+    top = 128 if shown.figures else 54
+    for name, fact in shown.facts.items():
+        size, most = (19, 12) if name == 'Quality' else (22, 2)
         top = card.paragraph(fact.text, _label(card, name.upper(), top), size, _ink(fact), most)
-        top += 14
+        top += 12
 
 
 def alert(canvas: Canvas, line: Line | None) -> None:
@@ -122,18 +120,18 @@ def gauge(canvas: Canvas, reading: Gauge) -> None:
     bar.part(0, 0, round(reading.share * bar.width), 5).fill(COLOURS[reading.tone])
 
 
-def nodes(canvas: Canvas, lines: list[Line], recorder: list[tuple[str, Line]]) -> None:
+def nodes(canvas: Canvas, lines: list[Line], recorder: Recording | None) -> None:
     canvas.fill(BACKGROUND)
     if recorder:
-        (_, state), (_, kept), (_, disk) = recorder
-        summary = f'{state.text}, {kept.text} kept, {disk.text} free'
-        canvas = canvas.part(0, 0, canvas.line_from_right(summary, 2, 15, BRIGHT), canvas.height)
+        figures = [f'{name.lower()} {figure.text}' for name, figure in recorder.figures.items()]
+        end = canvas.line_from_right(', '.join([recorder.state.text, *figures]), 2, 14, BRIGHT)
+        canvas = canvas.part(0, 0, end, canvas.height)
     left = 0
     for line in sorted(lines, key=lambda line: line.tone != 'bad'):
         if left + 60 < canvas.width:
             cv2.circle(canvas.pixels, (left + 6, 12), 5, COLOURS[line.tone], -1, cv2.LINE_AA)
             colour = COLOURS['bad'] if line.tone == 'bad' else DIM
-            left = canvas.line(line.text, left + 17, 2, 15, colour) + 14
+            left = canvas.line(line.text, left + 15, 2, 15, colour) + 9
 
 
 def _card(canvas: Canvas) -> Canvas:

@@ -28,6 +28,7 @@ CONTROLS: dict[Job, tuple[tuple[Control, ...], ...]] = {
             STOP,
             _RESUME,
             _PARK,
+            Control('home', 'home', confirmation='Move the arms to their start pose'),
             _TAKE_OVER,
             Control('hand_back', 'hand back', confirmation='Let the policy move the arms again'),
         ),

@@ -24,11 +24,10 @@ _GAP = 6
 
 
 class Panel:
-    """Draws into `pixels`, if given. A recording has no rates to show, so it is not `live`."""
+    """Draws into `pixels`, if given."""
 
-    def __init__(self, pixels: Array | None = None, live: bool = True) -> None:
+    def __init__(self, pixels: Array | None = None) -> None:
         self.pixels = np.empty((HEIGHT, WIDTH, 3), np.uint8) if pixels is None else pixels
-        self._live = live
         self._canvas = Canvas(self.pixels).fill(BACKGROUND)
         self._drawn: dict[Box, Any] = {}
 
@@ -41,8 +40,7 @@ class Panel:
         if headline.remedy:
             self._column(_WHOLE_COLUMN, cards.trouble, headline, self._aside(board))
         elif board.job == 'record':
-            task = board.settings.recorder.task
-            self._column(_WHOLE_COLUMN, cards.recording, task, view.recording(board))
+            self._column(_WHOLE_COLUMN, cards.recording, view.recording(board))
         else:
             task = board.task.task if board.task else ''
             self._column(_STORY, cards.story, task, view.progress(board), view.steps(board))
@@ -53,17 +51,9 @@ class Panel:
             ]
             threshold = board.settings.detector.threshold
             self._region(_DETECTOR, cards.detector, view.answer(board), history, threshold)
-        recorder = view.recording(board)[:3] if board.recorder and board.job != 'record' else []
+        recorder = view.recording(board) if board.recorder and board.job != 'record' else None
         self._region(_ALERT, cards.alert, view.alert(board))
-        if self._live:
-            gauges = view.gauges(board)
-            left, top, width, height = _GAUGES
-            if self._drawn.get(_GAUGES) != len(gauges):
-                self._clear(_GAUGES)
-                self._drawn[_GAUGES] = len(gauges)
-            step = (width + _GAP) // len(gauges)
-            for index, gauge in enumerate(gauges):
-                self._region((left + index * step, top, step - _GAP, height), cards.gauge, gauge)
+        self._gauges(view.gauges(board))
         self._region(_NODES, cards.nodes, view.node_lines(board), recorder)
         return self.pixels
 
@@ -79,7 +69,7 @@ class Panel:
     def _aside(board: Board) -> str:
         """What was going on when the trouble came."""
         if board.job == 'record':
-            return view.recording(board)[0][1].text
+            return view.recording(board).state.text
         return f'Last task: {board.task.task}' if board.task and board.task.task else ''
 
     def _region(self, box: Box, draw: Callable[..., None], *content: Any) -> None:
@@ -101,24 +91,34 @@ class Panel:
             if not (left <= box[0] < left + width and top <= box[1] < top + height)
         }
 
+    def _gauges(self, gauges: list[view.Gauge]) -> None:
+        left, top, width, height = _GAUGES
+        step = (width + _GAP) // len(gauges)
+        if (left, top, step - _GAP, height) not in self._drawn:
+            self._clear(_GAUGES)
+        for index, gauge in enumerate(gauges):
+            self._region((left + index * step, top, step - _GAP, height), cards.gauge, gauge)
+
     def _cameras(self, board: Board) -> None:
         for name, box in zip(board.rig.cameras, _tiles(len(board.rig.cameras)), strict=False):
             picture, preview = board.picture(name), topics.PREVIEW.of(name).name
-            gauge = view.camera_gauge(board, name) if self._live else None
+            gauge = view.camera_gauge(board, name)
             state = (board.pulses[preview].last, picture is None, board.is_lost(preview), gauge)
             if self._drawn.get(box) == state:
                 continue
             self._drawn[box], tile = state, self._canvas.part(*box)
             if picture is not None:
                 tile.picture(picture)
-            elif tile.fill(CARD) and board.is_lost(preview):
+            else:
+                tile.fill(CARD)
+            if board.is_lost(preview):
                 tile.line('No picture', 10, tile.height // 2 - 22, 22, COLOURS['bad'], bold=True)
             label = tile.part(0, tile.height - 22, tile.width, 22).fill(DARK)
+            reading = 'stale' if gauge.tone == 'bad' else gauge.reading
+            if tile.width < 300:
+                reading = reading.replace(f' / {board.rig.cameras[name].rate}', '')
             end = label.width
-            if gauge:
-                reading = 'stale' if gauge.tone == 'bad' else gauge.reading
-                if tile.width < 300:
-                    reading = reading.replace(f' / {board.rig.cameras[name].rate}', '')
+            if tile.width > 150:  # In a smaller tile, only the name has room.
                 end = label.line_from_right(reading, 1, 14, COLOURS[gauge.tone])
             label.part(0, 0, end, 22).line(name, 5, 1, 14, BRIGHT)
 

@@ -54,7 +54,7 @@ def rviz_config(job: Job, rig: Rig, namespace: str = topics.NAMESPACE) -> str:
             'Enabled': True,
             'Displays': displays,
             'Global Options': {
-                'Background Color': '58; 64; 76',
+                'Background Color': '72; 80; 94',
                 'Fixed Frame': WORLD,
                 'Frame Rate': 20,
             },
@@ -80,7 +80,7 @@ def _view(table: Table) -> dict[str, Any]:
     """From where the operator stands."""
     return {
         'Class': f'{_PLUGINS}/Orbit',
-        'Distance': round(1.7 * max(table.width, 1.3), 2),
+        'Distance': round(1.9 * max(table.width, 1.3), 2),
         'Focal Point': {
             'X': round(table.x, 2) + 0.0,
             'Y': round(table.y - 0.1, 2),
@@ -95,12 +95,15 @@ def _window_state() -> bytes:
     """What Qt's `QMainWindow::saveState` writes: the panel fills the left dock, and the list of
     displays is hidden behind the Panels menu."""
 
+    def string(text: str) -> bytes:
+        return struct.pack('>i', 2 * len(text)) + text.encode('utf-16-be')
+
     def dock(name: str, visible: bool) -> bytes:
-        title = name.encode('utf-16-be')
-        place = struct.pack('>B4i', visible, 0, _DOCK[1], 0, 0xFFFFFF)
-        return struct.pack('>Bi', 0xFB, len(title)) + title + place
+        return b'\xfb' + string(name) + struct.pack('>B4i', visible, 0, _DOCK[1], 0, 0xFFFFFF)
 
     version = struct.pack('>2i', 0xFF, 0)
     left_area = struct.pack('>B4i', 0xFD, 1, 0, *_DOCK) + struct.pack('>2Bi', 0xFC, 2, 2)
     centre_and_corners = struct.pack('>6i', _WINDOW[0] - _DOCK[0], _DOCK[1], 4, 4, 8, 8)
-    return version + left_area + dock(_PANEL, True) + dock('Displays', False) + centre_and_corners
+    docks = left_area + dock(_PANEL, True) + dock('Displays', False) + centre_and_corners
+    toolbar = struct.pack('>B3i', 0xFC, 1, 2, 1) + string('Tools')
+    return version + docks + toolbar + struct.pack('>B4i', True, 0, -1, 0, 0)

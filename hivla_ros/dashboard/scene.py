@@ -15,7 +15,7 @@ from hivla_ros.rig.description import Rig
 Point = Sequence[float]
 _THICKNESS = 0.1
 _PATH_POINTS = 25
-_WOOD = (196, 180, 156)
+_WOOD = (255, 238, 210)
 
 
 class Shape(NamedTuple):
@@ -54,7 +54,7 @@ class Scene:
         above = (table.x, table.y + table.depth / 2, table.top + 0.6)
         yield label('state', headline.title, above, 0.09, COLOURS[headline.tone])
         edge = (table.x, table.near_edge + 0.04, table.top + 0.03)
-        yield label('table', 'These buttons are no emergency stop', edge, 0.035, (70, 50, 40))
+        yield label('table', 'No button here is an emergency stop', edge, 0.04, (20, 16, 12))
         if headline.title != 'CONNECTING':
             for side in view.unread_arms(board):
                 x, y, z = self._rig.arms[side].position

@@ -71,7 +71,7 @@ def _fitting(text: str, size: int, width: int) -> int:
 def _runs(line: str) -> list[tuple[str, str]]:
     """Stretches that each have one font. A character that no font has is spelt as its number."""
     runs: list[tuple[str, str]] = []
-    for character in line:
+    for character in ' '.join(plain(line).split('\n')):
         file: str | None
         # Spaces and marks stay in their run, so that a right-to-left phrase is laid out whole.
         if runs and not character.isalpha() and _has(runs[-1][0], character):

@@ -6,7 +6,7 @@ import unicodedata
 from typing import Literal, NamedTuple
 
 from hivla_ros.contract import topics
-from hivla_ros.dashboard.board import Board
+from hivla_ros.dashboard.board import STALE, Board
 
 Tone = Literal['good', 'active', 'idle', 'warn', 'bad']
 COLOURS: dict[Tone, tuple[int, int, int]] = {
@@ -53,6 +53,12 @@ class Gauge(NamedTuple):
     """Of its budget."""
 
 
+class Recording(NamedTuple):
+    state: Line
+    figures: dict[str, Line]
+    facts: dict[str, Line]
+
+
 def plain(text: str) -> str:
     """With control characters, which would act on a terminal, replaced. Line breaks stay."""
     lines = text[:_MAX_LENGTH].expandtabs(1).splitlines()
@@ -65,6 +71,8 @@ def plain(text: str) -> str:
 def headline(board: Board) -> Headline:
     gate = board.gate
     if gate is None:
+        if board.is_replay and not board.pulses['arms'].count:
+            return Headline('RECORDED', 'idle', '')
         if not (board.is_lost('arms') or board.pulses['arms'].count):
             return Headline('CONNECTING', 'idle', 'Waiting for the arms.')
         cause = f'The arms node has been silent for {_seconds(board, "arms")}.'
@@ -83,9 +91,10 @@ def headline(board: Board) -> Headline:
         return Headline('RUNNING', 'good', 'The arms are moving by themselves.')
     if gate.state == 'teleop':
         return Headline('TELEOP', 'active', 'The arms follow the leaders.')
+    reason = gate.reason[:1].upper() + gate.reason[1:]
     if gate.state == 'parking':
-        return Headline('MOVING', 'warn', gate.reason)
-    return Headline('PARKED' if gate.parked else 'HOLDING', 'idle', gate.reason)
+        return Headline('MOVING', 'warn', reason)
+    return Headline('PARKED' if gate.parked else 'HOLDING', 'idle', reason)
 
 
 def progress(board: Board) -> Line:
@@ -125,27 +134,27 @@ def answer(board: Board) -> Line:
     return Line('no answer yet' if board.is_executing else '', 'idle')
 
 
-def recording(board: Board) -> list[tuple[str, Line]]:
-    """Labelled facts, the first of which is the state."""
-    status = board.recorder
-    if status is None:
+def recording(board: Board) -> Recording:
+    if (status := board.recorder) is None:
         lost = board.is_lost('recorder')
-        return [('Recorder', Line('Stale: no answer', 'bad') if lost else Line('', 'idle'))]
-    minutes, seconds = divmod(int(status.seconds), 60)
-    state = Line('Not recording', 'idle')
+        return Recording(Line('Recorder: stale', 'bad') if lost else Line('', 'idle'), {}, {})
+    state = Line('Recording is over' if status.state == 'quit' else 'Not recording', 'idle')
     if status.state == 'recording':
-        state = Line(f'Recording  {minutes}:{seconds:02}', 'active')
-    quality = Line('no warnings', 'good')
-    if status.warnings:
-        quality = Line(' '.join(status.warnings), 'warn')
+        minutes, seconds = divmod(int(status.seconds), 60)
+        number = '' if status.episode is None else f' (episode {status.episode})'
+        state = Line(f'Recording {minutes}:{seconds:02}{number}', 'active')
     disk: Tone = 'good' if status.free_bytes > _LOW_DISK else 'warn'
-    return [
-        ('Recorder', state),
-        ('Episodes kept', Line(str(status.kept), 'idle')),
-        ('Free disk', Line(f'{status.free_bytes / 1e9:.1f} GB', disk)),
-        ('Subtask', Line(status.subtask or 'none', 'idle')),
-        ('Quality', quality),
-    ]
+    figures = {
+        'Episodes kept': Line(str(status.kept), 'idle'),
+        'Free disk': Line(f'{status.free_bytes / 1e9:.1f} GB', disk),
+    }
+    words = {'Task': status.task, 'Subtask': status.subtask, 'Next subtask': status.next_subtask}
+    facts = {name: Line(text, 'idle') for name, text in words.items() if text}
+    if status.warnings:
+        facts['Quality'] = Line(' '.join(status.warnings), 'warn')
+    elif status.state == 'recording':
+        facts['Quality'] = Line('No warnings', 'good')
+    return Recording(state, {} if board.is_replay else figures, facts)
 
 
 def camera_gauge(board: Board, name: str) -> Gauge:
@@ -153,7 +162,7 @@ def camera_gauge(board: Board, name: str) -> Gauge:
 
 
 def joints_gauge(board: Board) -> Gauge:
-    return _rate(board, 'Joint states', topics.JOINT_STATES.name, topics.JOINT_STATES.rate)
+    return _rate(board, 'Joint states', topics.JOINT_STATES.name, board.joint_rate)
 
 
 def tick_gauge(board: Board) -> Gauge:
@@ -168,18 +177,20 @@ def tick_gauge(board: Board) -> Gauge:
 
 
 def gauges(board: Board) -> list[Gauge]:
-    found = [tick_gauge(board)]
-    if board.job == 'autonomy':
+    found = [] if board.is_replay else [tick_gauge(board)]
+    if board.job == 'autonomy' and not board.is_replay:
         budget, chunks = board.settings.controller.inference_rate, topics.ACTION_CHUNK.name
         if 'inference' in board.nodes and board.is_lost('inference'):
             found.append(Gauge('Inference', 'stale', 'bad'))
         elif board.is_executing and board.now > board.command_began + _SETTLING:
-            found.append(_rate(board, 'Inference', chunks, budget))
+            # A chunk's stamp is its observation's, so it is old when it arrives.
+            patience = STALE + topics.ACTION_CHUNK.max_age
+            found.append(_rate(board, 'Inference', chunks, budget, patience))
         else:
             found.append(Gauge('Inference', 'starting' if board.is_executing else 'idle', 'idle'))
     cameras = [camera_gauge(board, name) for name in board.rig.cameras]
-    slowest = min(cameras, key=lambda gauge: (gauge.tone != 'bad', gauge.share))
-    return [*found, joints_gauge(board), slowest._replace(name='Slowest camera')]
+    slowest = sorted(cameras, key=lambda gauge: (gauge.tone != 'bad', gauge.share))[:1]
+    return [*found, joints_gauge(board), *(it._replace(name='Slowest camera') for it in slowest)]
 
 
 def node_lines(board: Board) -> list[Line]:
@@ -216,8 +227,8 @@ def alert(board: Board) -> Line | None:
     return Line(f'Slowed by the gate: {", ".join(gate.limited)}', 'warn') if gate.limited else None
 
 
-def _rate(board: Board, name: str, pulse: str, budget: float) -> Gauge:
-    if board.is_lost(pulse):
+def _rate(board: Board, name: str, pulse: str, budget: float, patience: float = STALE) -> Gauge:
+    if board.is_lost(pulse, patience):
         return Gauge(name, f'stale for {_seconds(board, pulse)}', 'bad')
     if (rate := board.pulses[pulse].rate) is None:
         return Gauge(name, 'waiting', 'idle')

@@ -22,9 +22,6 @@ _MAX_WATCHED, _MAX_UNWATCHED, _MAX_STALE = 10.0, 1.0, 1.0
 def bench(settings: Settings, seconds: float) -> dict[str, Any]:
     """Half of the time goes to each side, with the same tasks."""
     with private_graph(settings) as (graph, client):
-        if 'dashboard' not in graph.names:
-            graph.start_node('dashboard')
-        client.wait_until(lambda: client.node.count_publishers(topics.PANEL.name), 'the panel', 60)
         meter = LoopMeter(graph, client, settings)
         unwatched = _measure(graph, meter, seconds / 2)
         watcher = DashboardWatcher(client.node, raw=True)

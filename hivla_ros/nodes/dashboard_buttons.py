@@ -26,7 +26,7 @@ from hivla_ros.nodes.dashboard_markers import to_marker
 from hivla_ros.nodes.operator_controls import OperatorControls
 
 TASKS = 'tasks'
-_ROW_WIDTH, _DEPTH, _GAP = 1.26, 0.13, 0.015
+_ROW_WIDTH, _DEPTH, _GAP = 1.26, 0.14, 0.025
 _RED, _BLUE, _WHITE = (235, 40, 35), (52, 84, 140), (255, 255, 255)
 _TITLE_LENGTH = 80
 
@@ -89,7 +89,7 @@ class Buttons:
         words = words.upper() if is_stop else words.replace(' ', '\n') + '...' * has_menu
         shapes = (
             Shape('', 'cube', (0, 0, 0), (width - _GAP, _DEPTH, 0.02), _RED if is_stop else _BLUE),
-            label('', words, (0, -0.05, 0.055), 0.06 if is_stop else 0.036, _WHITE),
+            label('', words, (0, -0.035, 0.04), 0.055 if is_stop else 0.036, _WHITE),
         )
         mode = InteractiveMarkerControl.MENU if has_menu else InteractiveMarkerControl.BUTTON
         marker.controls = [

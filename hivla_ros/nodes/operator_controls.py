@@ -60,7 +60,9 @@ class OperatorControls:
             else:
                 continue
             self._waiting.remove(waiting)
-            self._tell(note)
+            # The recorder puts its answers in its status, which shows those to a pedal too.
+            if not (reply and reply.done() and control.service.startswith('recorder/')):
+                self._tell(note)
 
     def _send(self, publisher: Any, words: str) -> None:
         try:

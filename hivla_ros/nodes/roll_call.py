@@ -39,7 +39,7 @@ class RollCall:
     def call(self, board: Board) -> None:
         """A node at work gives other signs of life, and is left alone."""
         for name in self._settled:
-            client = self._clients[name]
+            client, is_quiet = self._clients[name], board.silence(name) > _ASK_AFTER
             if name in self._asked:
                 at, reply = self._asked[name]
                 if reply.done():
@@ -49,5 +49,5 @@ class RollCall:
                 else:
                     client.remove_pending_request(reply)
                 del self._asked[name]
-            if board.silence(name) > _ASK_AFTER and client.service_is_ready():
+            if is_quiet and client.service_is_ready():
                 self._asked[name] = board.now, client.call_async(GetParameterTypes.Request())
