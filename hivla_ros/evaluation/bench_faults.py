@@ -58,7 +58,13 @@ def _trial(drill: Drill, fault: str, settings: Settings, wait: float) -> tuple[f
     """From the loss to the last command that the motors got, and to the `fault` status."""
     rig, process = load_rig(settings.rig), drill.graph.processes.get(fault)
     side = next(iter(rig.arms))
-    task = drill.start_moving()
+    if fault in ('blocked', 'frozen_joints'):
+        # These show only on a joint that is being moved, and parking moves the shoulder.
+        drill.client.require('park')
+        drill.client.wait_until(lambda: drill.gate.state == 'parking', 'parking', 10)
+        wait += 0.6
+    else:
+        drill.start_moving()
     drill.client.pause(wait)
     began = time.monotonic()
     if process:
@@ -67,14 +73,15 @@ def _trial(drill: Drill, fault: str, settings: Settings, wait: float) -> tuple[f
         drill.inject('camera_stall', next(iter(rig.cameras)))
     else:
         kind = {'joint_states': 'bus_error', 'frozen_joints': 'frozen'}.get(fault, fault)
-        # Which arm moves depends on the scene.
-        for each in rig.arms if kind in ('blocked', 'frozen') else [side]:
-            drill.inject(kind, f'{each}_{"gripper" if kind == "overload" else "wrist_angle"}')
+        drill.inject(kind, f'{side}_{"gripper" if kind == "overload" else "shoulder"}')
     drill.wait_for_fault()
     drill.client.pause(0.5)
     if process:
         process.send_signal(signal.SIGCONT)
     times = max(0.0, drill.sent_at - began), drill.faulted_at - began
-    drill.client.result(task)
+    client = drill.client
+    client.wait_until(
+        lambda: client.task_status and client.task_status.state == 'finished', 'the end', 10
+    )
     drill.recover(reboot=fault == 'overload')
     return times

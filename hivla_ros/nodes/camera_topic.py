@@ -21,6 +21,13 @@ _YEAR_2001 = 10**9
 _IMAGE_TYPES = {'sensor_msgs/msg/Image', 'sensor_msgs/msg/CompressedImage'}
 
 
+def matching_qos(publishers: list[Any]) -> QoSProfile:
+    """Reliable where offered: on default settings, best effort loses many raw pictures."""
+    reliable = ReliabilityPolicy.RELIABLE
+    offered = all(publisher.qos_profile.reliability == reliable for publisher in publishers)
+    return QoSProfile(depth=1, reliability=reliable if offered else ReliabilityPolicy.BEST_EFFORT)
+
+
 class CameraTopic:
     def __init__(self, node: TopicNode, output: CameraOutput) -> None:
         self._node, self._output, self._topic = node, output, output.camera.topic
@@ -40,21 +47,18 @@ class CameraTopic:
             if publisher.topic_type == f'sensor_msgs/msg/{self._kind.__name__}'
         ]
         if publishers:
-            self._subscribe({publisher.qos_profile.reliability for publisher in publishers})
+            self._subscribe(matching_qos(publishers))
         if (now := time.monotonic()) > self._expected_by:
             silent = f'sends nothing on {self._topic}. Check the camera and its driver.'
             self._output.warn(silent if publishers else self._no_publisher(), now)
 
-    def _subscribe(self, offered: set[ReliabilityPolicy]) -> None:
-        """Reliable where offered: on default settings, best effort loses many raw pictures."""
-        reliable = ReliabilityPolicy.RELIABLE
-        wanted = reliable if offered == {reliable} else ReliabilityPolicy.BEST_EFFORT
+    def _subscribe(self, qos: QoSProfile) -> None:
         if self._subscription is not None:
-            if self._subscription.qos_profile.reliability == wanted:
+            if self._subscription.qos_profile.reliability == qos.reliability:
                 return
             self._node.destroy_subscription(self._subscription)
         self._subscription = self._node.create_subscription(
-            self._kind, self._topic, self._on_image, QoSProfile(depth=1, reliability=wanted)
+            self._kind, self._topic, self._on_image, qos
         )
 
     def _no_publisher(self) -> str:

@@ -4,7 +4,6 @@ import functools
 import time
 from typing import Any
 
-from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from hivla_ros.contract import topics
@@ -14,6 +13,7 @@ from hivla_ros.contract.findings import Finding, judged
 from hivla_ros.control.procedures import Run, together
 from hivla_ros.hardware.interbotix import InterbotixMotors
 from hivla_ros.hardware.xs_inspection import inspect
+from hivla_ros.nodes.camera_topic import matching_qos
 from hivla_ros.nodes.client import Client
 from hivla_ros.rig.description import Camera, Rig
 
@@ -82,15 +82,20 @@ def _on_topic(client: Client, name: str, camera: Camera, kind: Any, topic: str) 
         if kind is not CompressedImage:
             sizes.add((message.width, message.height))
 
-    subscription = client.node.create_subscription(kind, topic, hear, qos_profile_sensor_data)
+    node, resolved = client.node, client.node.resolve_topic_name(topic)
     try:
-        client.wait_until(lambda: arrivals, f'a picture on {topic}', _DISCOVERY_TIME)
+        sources = client.wait_until(
+            lambda: node.get_publishers_info_by_topic(resolved), topic, _DISCOVERY_TIME
+        )
+        node.create_subscription(kind, topic, hear, matching_qos(sources))
+        client.wait_until(lambda: arrivals, topic, _DISCOVERY_TIME)
         client.pause(_COUNTING_TIME)
     except HivlaError:
         remedy = 'Start its driver, or mend the topic: its name differs between versions.'
         return [Finding('problem', name, f'nothing arrives on {topic}', remedy)]
     finally:
-        client.node.destroy_subscription(subscription)
+        for subscription in [s for s in node.subscriptions if s.topic_name == resolved]:
+            node.destroy_subscription(subscription)
     profile = f'{camera.width},{camera.height},{camera.rate}'
     remedy = f"Set its driver's depth_module.color_profile to {profile}."
     wrong = sizes - {(camera.width, camera.height)}

@@ -13,8 +13,15 @@ import pytest
 NODES = {'planner', 'controller', 'inference', 'detector', 'arms', 'twin', 'teleop', 'dashboard'}
 
 
-def test_a_task_in_words_moves_both_arms_and_leaves_a_video(hivla, tmp_path):
-    status, result, done = hivla('run', 'put each cube in the cup of its colour', '--seed', 3)
+@pytest.mark.parametrize(
+    'twin',
+    [[], ['--set', 'twin.xs_sdk=true', '--set', 'twin.parked=true']],
+    ids=['plain', 'xs_sdk'],
+)
+def test_a_task_in_words_moves_both_arms_and_leaves_a_video(hivla, tmp_path, twin):
+    status, result, done = hivla(
+        'run', 'put each cube in the cup of its colour', '--seed', 3, *twin
+    )
     assert (status, result['outcome']) == (0, 'done'), result
     assert result['placed'] == {f'{c} cube': f'{c} cup' for c in ('red', 'green', 'blue')}
     assert (

@@ -48,7 +48,7 @@ def live(graph, monkeypatch):
     drill.client.wait_until(
         lambda: drill.client.task_status.state in ('idle', 'finished'), 'the end', 10
     )
-    drill.recover()
+    drill.recover(reboot='shut down' in drill.gate.reason)
 
 
 def pose(live):
@@ -95,6 +95,7 @@ def test_a_killed_node_is_a_fault_and_nothing_moves_when_it_is_back(live, node):
     reason = live.wait_for_fault()
     assert CAUSES[node] in reason or (node == 'twin' and 'sending no new pictures' in reason)
     live.restart(node)
+    live.client.pause(3.0 * (node == 'twin'))  # For its pictures to be found again.
     assert live.gate.latched and stays_up(live)
 
 
@@ -133,10 +134,9 @@ def test_frozen_joint_states_are_a_fault(live):
 
 
 def test_a_blocked_joint_is_named_and_relieved(live):
-    live.start_moving()
-    for side in RIG.arms:
-        live.inject('blocked', f'{side}_wrist_angle')
-    assert 'wrist_angle is' in live.wait_for_fault()
+    live.inject('blocked', 'right_shoulder')
+    live.client.require('park')
+    assert 'right_shoulder is' in live.wait_for_fault()
     commands = live.client.node.mailbox(topics.JOINT_COMMAND)
     live.client.pause(0.6)
     assert np.abs(np.array(commands.take().position) - pose(live))[ARM].max() < 0.15 and stays_up(
