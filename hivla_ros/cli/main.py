@@ -1,6 +1,7 @@
 """The `hivla` command. Each subcommand's module is imported only when it runs."""
 
 import importlib
+import io
 import json
 import logging
 import signal
@@ -14,6 +15,8 @@ from hivla_ros.contract.errors import HivlaError
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors='backslashreplace')
     logging.basicConfig(format='%(message)s')
     logging.getLogger('hivla_ros').setLevel(logging.INFO)
     for number in (signal.SIGINT, signal.SIGTERM):

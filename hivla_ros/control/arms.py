@@ -35,7 +35,8 @@ class Arms:
         self._moves = Moves(rig, settings.gate, self.gate, followers)
         self._errors = Run(followers.watch_for_errors())
         self._job: Run | None = Run(self._learn_goal())
-        self._job_can_wait = True
+        self._job_can_wait = self._polls_errors = True
+        self._servo_error = ''
         self._operator_move = False
         self._waiter: Callable[[Answer], None] | None = None
         self._taken_over, self._now, self._rivals_due = False, 0.0, 0.0
@@ -65,7 +66,7 @@ class Arms:
                 gate.fail(rival)
         if (relief := gate.watch(now)) is not None:
             self._followers.send(relief, now)
-        if self._job_can_wait or self._job is None or gate.is_owned:
+        if self._polls_errors or self._job is None:
             self._poll_errors(now)
         self._run_job(now)
 
@@ -110,7 +111,13 @@ class Arms:
         return self._move(self._moves.home(), 'Going to the start pose.')
 
     def park(self) -> Answer:
-        return self._move(self._moves.park(self._leaders), 'Parking.')
+        """A servo in error may still hold, and must then get down before it is rebooted."""
+        is_limping = self.gate.latched and self.gate.reason == self._servo_error
+        if is_limping:
+            self.gate.resume()
+        answer = self._move(self._moves.park(self._leaders, prepare=not is_limping), 'Parking.')
+        self._polls_errors &= not (is_limping and answer[0])
+        return answer
 
     def relax(self) -> Answer:
         if refusal := self._in_shadow() or self._busy() or self.gate.joints.stale(self._now):
@@ -120,12 +127,15 @@ class Arms:
         return self._move(self._moves.relax(), 'Turning torque off.')
 
     def reboot(self) -> Answer:
-        """Reboots the servos that have shut down. They are limp already, so nothing is dropped."""
+        """Only the servos that have an error."""
         if refusal := self._in_shadow() or self._busy():
             return False, refusal
         self.gate.resume()
-        self.gate.release('Rebooting the servos that have shut down.')
+        self.gate.release(
+            'Rebooting the servos in error. Their joints are limp until the next move.'
+        )
         self._start(self._reboot())
+        self._polls_errors = False
         return True, self.gate.reason
 
     def take_over(self) -> Answer:
@@ -196,11 +206,13 @@ class Arms:
 
     def _reboot(self) -> Procedure[None]:
         yield from self._followers.reboot_failed()
+        if self._leaders and not self._leaders.stale(self._now):
+            yield from self._leaders.motors.reboot_failed()
         self._errors = Run(self._followers.watch_for_errors())
         self.gate.release('rebooted')
 
     def _start(self, job: Procedure[None]) -> None:
-        self._job, self._job_can_wait = Run(job), False
+        self._job, self._job_can_wait, self._polls_errors = Run(job), False, True
 
     def _run_job(self, now: float) -> None:
         if self._job and not self.gate.latched:
@@ -226,6 +238,7 @@ class Arms:
         try:
             self._errors.step(now)
         except HivlaError as error:
-            if self.gate.reason != str(error):
-                self.gate.fail(str(error))
+            self._servo_error = str(error)
+            if self.gate.reason != self._servo_error:
+                self.gate.fail(self._servo_error)
             self._errors = Run(self._followers.watch_for_errors())

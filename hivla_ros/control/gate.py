@@ -13,14 +13,13 @@ from hivla_ros.contract.topics import ACTION_CHUNK, CAMERA_INFO, JOINT_TARGET, T
 from hivla_ros.control.checker import Checker
 from hivla_ros.control.controller import Target
 from hivla_ros.control.limiter import MotionLimiter
-from hivla_ros.control.tracking import MAX_LASTING_ERROR, OUT_OF_RANGE, JointWatch
+from hivla_ros.control.tracking import OUT_OF_RANGE, JointWatch
 from hivla_ros.rig.description import Rig
 
 FIRST_TARGET_WAIT = 1.0
 TELEOP_ACCELERATION = 100.0
 IDLE = 'waiting for a task'
 _NOTICEABLE = 0.02
-_SAG = MAX_LASTING_ERROR / 2
 _SOURCES = {'running': 'The controller', 'teleop': 'The teleop node', 'parking': 'The slow move'}
 
 
@@ -103,7 +102,9 @@ class Gate:
             return False, obstacle
         # Servos sag a little below their goals, and would sag again from each new start.
         goal, pose = self._limiter.goal, self.joints.pose
-        kept = self._has_goal & ((np.abs(goal - pose) < _SAG) | ~self.checker.arm)
+        kept = self._has_goal & (
+            (np.abs(goal - pose) < self.joints.lasting_limit) | ~self.checker.arm
+        )
         self.adopt(np.where(kept, goal, pose))
         if state == 'teleop':
             self._speed, acceleration = self._settings.teleop_speed, TELEOP_ACCELERATION

@@ -43,6 +43,6 @@ class Motors(Protocol):
         """Let a person move the arms, with their weight carried if that is on offer."""
 
     def watch_for_errors(self) -> Procedure[None]:
-        """Never returns; raises when a servo has shut itself down."""
+        """Never returns; raises when a servo has an error."""
 
     def reboot_failed(self) -> Procedure[None]: ...

@@ -16,7 +16,7 @@ from hivla_ros.rig.description import Rig
 
 AGREEMENT = 0.25
 """Teleop engages only once each leader joint is within this angle of its follower."""
-_ARRIVED, _SETTLING, _FRESH_WAIT = 0.1, 2.0, 0.5
+_ARRIVED, _SETTLING, _FRESH_WAIT = 0.15, 2.0, 0.5
 _CHECKED_EVERY = 5
 
 
@@ -38,7 +38,8 @@ class Moves:
 
     def wake(self) -> Procedure[None]:
         yield from self.prepare()
-        if self.parked.any():
+        # One arm alone may be folded on purpose, while the other is at work.
+        if self.parked.all():
             yield from self._go_home()
 
     def home(self) -> Procedure[None]:
@@ -46,9 +47,10 @@ class Moves:
         yield from self._go_home()
         self._gate.release('at the start pose')
 
-    def park(self, leaders: Leaders | None) -> Procedure[None]:
+    def park(self, leaders: Leaders | None, prepare: bool = True) -> Procedure[None]:
         if not self.parked.all():
-            yield from self.prepare()
+            if prepare:
+                yield from self.prepare()
             yield from self.acquire('parking', 'Parking.')
             here = self._goal()
             down = np.repeat(self.parked, len(here) // len(self.parked)) | ~self._arm

@@ -30,7 +30,7 @@ class JointWatch:
         """What the source of the readings knows about their absence."""
         self._refusal = ''
         is_wrist = np.array([name.endswith(_WRIST_JOINTS) for name in checker.names])
-        self._lasting_limit = MAX_LASTING_ERROR * (1 + is_wrist)
+        self.lasting_limit = MAX_LASTING_ERROR * (1 + is_wrist)
         self._signs_of_life = np.zeros((len(sides), 0))
         self._goals: deque[tuple[float, Array]] = deque()
         self._goal_at_last_change = np.zeros((len(sides), len(self.pose) // len(sides)))
@@ -92,7 +92,7 @@ class JointWatch:
         goals = np.array([goal for _, goal in self._goals])
         errors = np.abs(self.pose - goals[-1])
         lasting = np.maximum(goals.min(0) - self.pose, self.pose - goals.max(0))
-        off = (errors > max(MAX_ERROR, MAX_LAG * speed_limit)) | (lasting > self._lasting_limit)
+        off = (errors > max(MAX_ERROR, MAX_LAG * speed_limit)) | (lasting > self.lasting_limit)
         errors *= off & self._checker.arm
         if not errors.any():
             return ''

@@ -39,7 +39,9 @@ class Narrator:
 
     def _on_gate(self, status: GateStatus) -> None:
         """A task's own taking and returning of the arms is no news."""
-        ordinary = status.state in ('holding', 'running') and not status.latched
+        ordinary = status.state in ('holding', 'running') and not (
+            status.latched or status.taken_over
+        )
         news = None if ordinary else (status.state, status.reason)
         if news != self._gate:
             self._say(f'arms     {status.state}. {status.reason}'.rstrip())

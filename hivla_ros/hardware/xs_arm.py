@@ -23,12 +23,15 @@ from hivla_ros.rig.arm_model import ArmModel
 COUNT = 2 * math.pi / 4096
 OPERATING_MODE = {'position': 3, 'current_based_position': 5}
 """The servos' own numbers for the driver's modes."""
+SHADOWS = ('shoulder_shadow', 'elbow_shadow')
+"""The second servos of two joints. They are in no group and in no joint state."""
 _ZERO = 2048
 _GRIPPER_PERIOD = 0.015
 _EDGE = 2 * COUNT
 """The servos' own limits are the URDF's to within a count, and may refuse a goal on them."""
-_CREEP = {'velocity': 20, 'time': 600}
-"""Profile_Velocity for a slow step: 0.48 rad/s, or 600 ms."""
+_CREEP_SPEED, _CREEP_TIME, _TIME_PROFILE = 20, 600, 1 << 2
+"""Profile_Velocity for a slow step, 0.48 rad/s or 600 ms, and the bit of Drive_Mode that picks."""
+_CREEP_WAIT, _OUTSIDE, _SAG = 0.8, 0.02, 0.12
 _AT_REST, _REST_TIME = 0.02, 0.15
 
 
@@ -57,10 +60,9 @@ class XsArm:
             for values in (state.position, state.velocity, state.effort)
         )
         assert positions is not None
-        # A failed bus read leaves count 0, -π, from the failed servo on. The gripper is the last.
+        # A failed bus read leaves count 0, which is -π. No gripper can really be there.
         if abs(positions[-1] + math.pi) < COUNT:
-            joint = self.names[int(np.argmax(np.abs(positions + math.pi) < COUNT))]
-            self.complaint = f'cannot read its bus from {joint} on (it reports -π)'
+            self.complaint = 'cannot read its bus (it reports -π)'
             return
         self.reading, self.complaint = Reading(at, positions, velocities, efforts), ''
 
@@ -148,20 +150,33 @@ class XsArm:
                 yield from self._write(name, 'Goal_Position', round(angle / COUNT) + _ZERO)
         if not all(torques):
             yield from self.set_torque('all', True)
+        # One that was rebooted alone would leave its partner to carry the arm.
+        for shadow in SHADOWS:
+            if not all((yield from self._registers(shadow, 'Torque_Enable'))):
+                (goal,) = yield from self._registers(
+                    shadow.removesuffix('_shadow'), 'Goal_Position'
+                )
+                yield from self._write(shadow, 'Goal_Position', goal)
+                yield from self.set_torque(shadow, True)
 
     def _creep_into_range(self) -> Procedure[None]:
         """A resting arm may lie past its limits, where it takes no goals and so no ramp."""
-        inside = np.clip(self._pose()[:-1], self._lower, self._upper)
-
-        def arrived(within: float) -> bool:
-            return bool(np.abs(self._pose()[:-1] - inside).max() < within)
-
-        if not arrived(0.03):
-            info = yield from robot_info(self.port, 'arm')
-            yield from self._set_profile(_CREEP[info.profile_type])
-            self.port.command_arm(inside.tolist())
-            if not (yield from wait_for(lambda: arrived(0.03), DEADLINE)):
-                raise self._error('lies outside its range and cannot come back. Free it')
+        # The goals tell, not the pose: an arm that is held at its limits sags past them.
+        counts = yield from self._registers('arm', 'Goal_Position')
+        goals = (np.array(counts) - _ZERO) * COUNT if counts else self._pose()[:-1]
+        inside = np.clip(goals, self._lower, self._upper)
+        if np.abs(goals - inside).max() < _OUTSIDE:
+            return
+        is_timed = any(
+            mode & _TIME_PROFILE for mode in (yield from self._registers('arm', 'Drive_Mode'))
+        )
+        yield from self._set_profile(_CREEP_TIME if is_timed else _CREEP_SPEED)
+        self.port.command_arm(inside.tolist())
+        yield from pause(_CREEP_WAIT)
+        if not (
+            yield from wait_for(lambda: np.abs(self._pose()[:-1] - inside).max() < _SAG, DEADLINE)
+        ):
+            raise self._error('lies outside its range and cannot come back. Free it')
 
     def _set_profile(self, value: int) -> Procedure[None]:
         yield from self._write('arm', 'Profile_Velocity', value)
@@ -182,8 +197,8 @@ class XsArm:
             if len(values) == len(servos):
                 return values
         raise self._error(
-            f'cannot read its {servos[len(values)]}, which has shut down or is cut off. '
-            'Support the arm and call `reboot`, or check its cables'
+            f'cannot read its {servos[len(values)]}, which has an error or is cut off. '
+            'Check its cables, or hold the arm up and call `reboot`'
         )
 
     def _pose(self) -> Array:

@@ -2,11 +2,9 @@
 
 from hivla_ros.contract.errors import HivlaError
 from hivla_ros.control.procedures import Procedure, pause
-from hivla_ros.hardware.xs_arm import XsArm
+from hivla_ros.hardware.xs_arm import SHADOWS, XsArm
 from hivla_ros.hardware.xs_port import NoReplyError, address, ask, read_register
 
-SHADOWS = ('shoulder_shadow', 'elbow_shadow')
-"""The second servos of two joints. They are in no group and in no joint state."""
 _CAUSES = {
     0: 'supply voltage',
     2: 'overheating',
@@ -24,7 +22,7 @@ def servo_error(arm: XsArm, servo: str) -> Procedure[str]:
             causes = [cause for bit, cause in _CAUSES.items() if values[0] >> bit & 1]
             return ', '.join(causes) or ('hardware error' if values[0] else '')
     # A servo in error sets the alert bit of its replies, and the driver drops those as failures.
-    return '' if arm.port.is_vendor_simulator() else 'overload, heat or a loose cable'
+    return '' if arm.port.is_vendor_simulator() else 'overload, heat, supply voltage or a cable'
 
 
 def watch(side: str, arm: XsArm) -> Procedure[None]:
@@ -39,8 +37,8 @@ def watch(side: str, arm: XsArm) -> Procedure[None]:
             # When the whole bus fails, no one servo is to blame.
             if error and not arm.complaint:
                 raise HivlaError(
-                    f'The servo {side}_{servo} has shut down ({error}). Support the arm, clear '
-                    'the cause, and call `reboot`.'
+                    f'The servo {side}_{servo} has an error ({error}). Call `park` if it still '
+                    'holds. Then call `reboot`, holding the arm up if it is raised: it will fall.'
                 )
 
 

@@ -6,8 +6,8 @@ from hivla_ros.contract.errors import HivlaError
 from hivla_ros.contract.findings import Finding, judged
 from hivla_ros.control.procedures import Procedure, wait_for
 from hivla_ros.control.tracking import OUT_OF_RANGE
-from hivla_ros.hardware.xs_arm import XsArm
-from hivla_ros.hardware.xs_errors import SHADOWS, servo_error
+from hivla_ros.hardware.xs_arm import SHADOWS, XsArm
+from hivla_ros.hardware.xs_errors import servo_error
 from hivla_ros.hardware.xs_port import read_register, robot_info
 from hivla_ros.rig.description import Arm, Leader
 
@@ -38,10 +38,8 @@ def inspect(arm: XsArm, described: Arm | Leader) -> Procedure[list[Finding]]:
         findings += yield from _configuration(arm, described)
         for servo in (*arm.names, *SHADOWS):
             if error := (yield from servo_error(arm, servo)):
-                remedy = 'Support the arm, clear the cause, and call `reboot`.'
-                findings.append(
-                    Finding('problem', name, f'{servo} has shut down ({error})', remedy)
-                )
+                remedy = 'Clear the cause, hold the arm up, and call `reboot`.'
+                findings.append(Finding('problem', name, f'{servo} has an error ({error})', remedy))
     except HivlaError as error:
         findings.append(Finding('problem', name, str(error)))
     return findings

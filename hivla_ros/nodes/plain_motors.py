@@ -19,14 +19,14 @@ class PlainMotors:
         self._node, self._names, self._topic = node, node.rig.joints, commands.name
         self._states = node.mailbox(states)
         self._commands = None if node.settings.shadow else node.publisher(commands)
-        self._goal = np.full(len(self._names), np.nan)
+        self._goal, self._pose = np.full((2, len(self._names)), np.nan)
+        self._grippers = np.array([is_gripper(name) for name in self._names])
 
     def read(self) -> Reading | None:
         if not (state := self._states.take()):
             return None
-        return Reading(
-            from_stamp(state.header.stamp), by_name(state.name, state.position, self._names)
-        )
+        self._pose = by_name(state.name, state.position, self._names)
+        return Reading(from_stamp(state.header.stamp), self._pose)
 
     def why_silent(self, now: float) -> str:
         return 'Check that the twin is running.'
@@ -40,14 +40,18 @@ class PlainMotors:
             self._commands.publish(joint_message(self._names, goal, now))
 
     def goal_in_force(self) -> Procedure[Array | None]:
-        return at_once(None)
+        """These arms do not sag, so only a grip's goal differs from the pose."""
+        gripping = self._grippers & np.isfinite(self._goal)
+        goal = self._pose.copy()
+        goal[gripping] = self._goal[gripping]
+        return at_once(goal)
 
     def stiffen(self, may_slacken: Array) -> Procedure[None]:
         """The first command does it."""
         return at_once(None)
 
     def relax(self, grippers_only: bool = False) -> Procedure[None]:
-        limp = [is_gripper(name) or not grippers_only for name in self._names]
+        limp = self._grippers | (not grippers_only)
         self.send(np.where(limp, np.nan, self._goal), time.monotonic())
         yield
 

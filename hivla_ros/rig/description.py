@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.schema import UserRecord
@@ -99,6 +99,11 @@ class Rig(UserRecord):
     table_height: Metres = 0.0
     arms: dict[Name, Arm] = Field(min_length=1, max_length=8)
     cameras: dict[Name, Camera] = Field(min_length=1, max_length=16)
+
+    @field_validator('version', mode='before')
+    @classmethod
+    def _may_be_quoted(cls, version: object) -> object:
+        return 1 if version == '1' else version
 
     @model_validator(mode='after')
     def _is_consistent(self) -> 'Rig':

@@ -26,7 +26,6 @@ _MODES = {
 }
 _LINKAGES = {'aloha_vx300s': (0.0275, 0.035), 'aloha_wx250s': (0.02, 0.02)}
 _IDS = (1, 2, 4, 6, 7, 8, 9)
-_SHADOWS = {'shoulder_shadow': 1, 'elbow_shadow': 2}
 _GRAVITY_CURRENTS = (0.0, -180.0, -260.0, 0.0, -40.0, 0.0)
 
 
@@ -37,7 +36,7 @@ class XsDriver:
         self.bank, self._model = bank.ServoBank(servos, model), model
         self._names = self.bank.names
         self._groups = {'arm': range(6), 'all': range(7)}
-        self._servos = {name: index for index, name in enumerate(self._names)} | _SHADOWS
+        self._servos = {name: index for index, name in enumerate((*self._names, *bank.SHADOWS))}
         # The driver's memory of each group's and each servo's mode and profile type.
         self.modes = dict.fromkeys([*self._groups, *self._servos], ('position', 'velocity'))
         if is_follower:
@@ -85,8 +84,8 @@ class XsDriver:
         values = np.array([servos.positions, servos.velocities, servos.currents])
         steps = np.array([[bank.RADIANS_PER_COUNT], [0.024], [bank.MILLIAMPS_PER_COUNT]])
         values = np.round(values / steps) * steps
-        if self.unreadable_from is not None:
-            values[:, self.unreadable_from :] = [[-math.pi], [0], [0]]
+        if self.unreadable_from is not None:  # One silent servo fails the whole sync read.
+            values[:] = [[-math.pi], [0], [0]]
         position, velocity, effort = values.tolist()
         finger = self._finger(position[-1])
         return {
@@ -151,7 +150,7 @@ class XsDriver:
         self, cmd_type: str, name: str, mode: str, profile_type: str = '',
         profile_velocity: int = 0, profile_acceleration: int = 0,
     ) -> Job:  # fmt: skip
-        for servo in self._addressed(cmd_type, name):
+        for servo in self._addressed(cmd_type, name) if name not in bank.SHADOWS else ():
             yield from self._write(servo, 'Torque_Enable', 0)
             if mode in _MODES:
                 self.bank.set_profile_type(servo, profile_type)
@@ -201,7 +200,7 @@ class XsDriver:
 
     def _get_robot_info(self, cmd_type: str, name: str) -> Job:
         yield READ_TIME
-        if not (servos := self._addressed(cmd_type, name)):
+        if name in bank.SHADOWS or not (servos := self._addressed(cmd_type, name)):
             return None
         # A gripper is described by its left finger, in metres.
         joints = [*self._model.joints.values(), self._model.finger]
@@ -226,11 +225,9 @@ class XsDriver:
     def _gravity_compensation_enable(self, data: bool) -> Job:
         """Another node on a real rig, which makes these calls and then streams currents."""
         self.compensating = False
-        yield from self._set_operating_modes(
-            'group', 'arm', 'current' if data else 'position', 'velocity'
-        )
+        yield from self._set_operating_modes('group', 'arm', 'current' if data else 'position')
         gripper_mode = 'current' if data else 'current_based_position'
-        yield from self._set_operating_modes('single', 'gripper', gripper_mode, 'velocity')
+        yield from self._set_operating_modes('single', 'gripper', gripper_mode)
         yield from self._torque_enable('single', 'gripper', not data)
         self.compensating = data
         return {'success': True}

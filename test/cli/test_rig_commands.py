@@ -103,7 +103,7 @@ def test_check_looks_the_drivers_over_and_a_twin_policy_is_refused_on_them(hivla
     lab.rig_file.write_text(lab.rig_file.read_text().replace('sim/leader_left', 'sim/absent'))
     status, result, _ = hivla('check', '--rig', lab.rig_file)
     problems, findings = '\n'.join(result['problems']), str(result['findings'])
-    assert status == 1 and 'follower_right: gripper has shut down' in problems
+    assert status == 1 and 'follower_right: gripper has an error' in problems
     assert '/sim/absent: no joint states' in problems and 'cam_low: nothing arrives' in problems
     assert 'gripper in linear_position mode' in findings and 'pictures a second' in findings
     status, result, _ = hivla('run', 'a task', '--rig', lab.rig_file)

@@ -143,3 +143,13 @@ def test_an_ordinary_grasp_raises_no_alarm():
     rehearsal.source = lambda: None
     rehearsal.wait(3)
     assert rehearsal.gate.state == 'running' and rehearsal.twin.holder('red cube')
+
+
+def test_a_takeover_moves_no_follower_when_one_is_folded_on_purpose():
+    rehearsal = Rehearsal()
+    rehearsal.acquire()
+    rehearsal.head_for(np.r_[RIG.parked_pose[:6], 0.7, START[7:] + 0.3][:14].clip(max=1.6))
+    before = rehearsal.wait(2)[-1]
+    offered(rehearsal)
+    assert RIG.parked(before).tolist() == [True, False]
+    assert np.abs(rehearsal.twin.joints - before).max() < 0.02

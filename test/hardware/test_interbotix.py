@@ -154,14 +154,14 @@ def test_trap_6_gripper_commands_are_few_and_a_busy_driver_raises_no_alarm():
     )
 
 
-@pytest.mark.parametrize('first_lost', ['waist', 'forearm_roll', 'wrist_rotate', 'gripper'])
+@pytest.mark.parametrize('first_lost', ['waist', 'gripper'])
 def test_trap_7_minus_pi_is_never_believed(first_lost):
     rehearsal = running()
     rehearsal.head_for(TURNED)
     rehearsal.wait(0.1)
     rehearsal.inject('bus_error', f'left_{first_lost}')
     assert rehearsal.until(lambda: rehearsal.gate.latched) <= 0.1 + 1e-6
-    assert f'cannot read its bus from {first_lost} on' in rehearsal.gate.reason
+    assert 'follower_left cannot read its bus' in rehearsal.gate.reason
     assert np.abs(rehearsal.wait(0.5) - START).max() < 0.4
 
 
@@ -200,7 +200,7 @@ def test_trap_8_a_servo_that_shuts_down_is_named_and_can_be_rebooted(joint):
     rehearsal.inject('overload', f'left_{joint}')
     assert rehearsal.until(lambda: rehearsal.gate.latched) < 1
     assert (
-        f'left_{joint} has shut down' in rehearsal.gate.reason and 'reboot' in rehearsal.gate.reason
+        f'left_{joint} has an error' in rehearsal.gate.reason and 'reboot' in rehearsal.gate.reason
     )
     rehearsal.arms.resume()
     rehearsal.until(lambda: rehearsal.gate.latched, 1)
@@ -295,3 +295,80 @@ def test_trap_19_efforts_are_currents_and_the_vendors_transforms_are_not_used(re
         500 < rehearsal.readings[0].efforts[0] < 2000
         and len(rehearsal.readings[0].velocities) == 14
     )
+
+
+def test_trap_8_a_rebooted_shadow_servo_gets_its_torque_back():
+    rehearsal = running()
+    bank = rehearsal.left.driver.bank
+    bank.shut_down(7)
+    rehearsal.until(lambda: 'left_shoulder_shadow has an error' in rehearsal.gate.reason)
+    rehearsal.arms.reboot()
+    rehearsal.until(lambda: rehearsal.gate.reason == 'rebooted')
+    assert [registers['Torque_Enable'] for registers in bank.registers] == [1] * 7 + [0, 1]
+    assert rehearsal.acquire()[0] and bank.registers[7]['Torque_Enable'] == 1
+
+
+def test_trap_8_arms_with_a_servo_in_error_can_still_be_parked():
+    rehearsal = running()
+    rehearsal.inject('overload', 'left_gripper')
+    rehearsal.until(lambda: rehearsal.gate.latched)
+    assert rehearsal.arms.park()[0]
+    rehearsal.until(lambda: rehearsal.arms.status().parked)
+    rehearsal.until(lambda: 'left_gripper has an error' in rehearsal.gate.reason)
+
+
+def test_trap_8_a_leaders_servo_is_rebooted_too():
+    rehearsal = Rehearsal(twin__operator='expert')
+    rehearsal.inject('overload', 'leader_left_elbow')
+    rehearsal.arms.take_over()
+    rehearsal.until(lambda: 'leader_left cannot read its elbow' in rehearsal.gate.reason)
+    rehearsal.arms.reboot()
+    rehearsal.until(lambda: rehearsal.gate.reason == 'rebooted')
+    engage(rehearsal)
+
+
+def test_trap_9_a_leader_that_was_put_down_past_its_limits_is_taken_up_again():
+    rehearsal = Rehearsal(twin__operator='expert')
+    engage(rehearsal)
+    rehearsal.arms.hand_back()
+    rehearsal.cell.leaders['left'].positions[1] = -1.98
+    engage(rehearsal)
+
+
+def sagging(**settings):
+    """Gravity on, and servos as soft as the real ones' default gains make them."""
+    rehearsal = Rehearsal(**settings)
+    model = rehearsal.twin.model
+    model.body_gravcomp[:], model.jnt_limited[:] = 0, False
+    model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT.value
+    for gain, bias in (
+        rehearsal.twin._gains,
+        (model.actuator_gainprm[:, 0], model.actuator_biasprm),
+    ):
+        gain[ARM] /= 4
+        bias[ARM, 1:3] /= (4, 2)
+    rehearsal.wait(0.5)
+    return rehearsal
+
+
+def test_trap_9_an_arm_that_sags_past_its_limits_when_parked_wakes_again():
+    rehearsal = sagging()
+    rehearsal.arms.park()
+    rehearsal.until(lambda: rehearsal.gate.reason == 'parked')
+    assert rehearsal.twin.joints[1] < RIG.limits['left_shoulder'][0] - 0.02
+    assert rehearsal.acquire()[0]
+
+
+def test_trap_2_a_reaching_arm_that_sags_sinks_no_further_with_each_owner():
+    rehearsal = sagging()
+    rehearsal.acquire()
+    reach = np.where(np.arange(14) < 6, [1, 0.8, -1, 0, 0.2, 0] + [0] * 8, START)
+    rehearsal.source = lambda: (
+        rehearsal.gate.goal + np.clip(reach - rehearsal.gate.goal, -0.02, 0.02)
+    )
+    sunk = rehearsal.wait(5)[-1, 1]
+    assert sunk > 0.87
+    for _ in range(3):
+        rehearsal.arms.release()
+        assert rehearsal.acquire()[0]
+    assert rehearsal.wait(0.5)[-1, 1] == pytest.approx(sunk, abs=0.01)

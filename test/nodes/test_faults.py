@@ -48,7 +48,7 @@ def live(graph, monkeypatch):
     drill.client.wait_until(
         lambda: drill.client.task_status.state in ('idle', 'finished'), 'the end', 10
     )
-    drill.recover(reboot='shut down' in drill.gate.reason)
+    drill.recover(reboot='has an error' in drill.gate.reason)
 
 
 def pose(live):
@@ -149,7 +149,7 @@ def test_a_servo_that_shuts_down_is_named_flags_the_episode_and_can_be_rebooted(
     live.client.node.on_event(topics.RECORDER_STATUS, RecorderStatus, reports.append)
     live.start_moving()
     live.inject('overload', 'right_gripper')
-    assert 'right_gripper has shut down' in live.wait_for_fault() and 'reboot' in live.gate.reason
+    assert 'right_gripper has an error' in live.wait_for_fault() and 'reboot' in live.gate.reason
     live.client.wait_until(
         lambda: reports and 'right_gripper' in str(reports[-1].warnings), 'a flag', 10
     )
