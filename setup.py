@@ -19,7 +19,7 @@ EXTRAS = {
     ],
     'twin': ['mujoco>=3.17', 'av'],
     'realsense': ['pyrealsense2'],
-    'data': ['av', 'h5py', 'mcap>=1.6', 'pyarrow', 'simplejpeg'],
+    'data': ['av>=17', 'h5py', 'mcap>=1.6', 'pyarrow', 'simplejpeg'],
     'cpu': ['openvino', 'onnxruntime', 'tokenizers'],
     'vlm': ['torch>=2.13', 'transformers>=5.20'],
     'train': ['torch>=2.13', 'onnx', 'onnxscript', 'peft', 'pyarrow', 'av'],

@@ -25,12 +25,15 @@ $venv/bin/python -m pytest -p no:cacheprovider \
   test/agent/test_server_models.py \
   test/contract \
   test/control \
+  test/dashboard/test_panel.py \
   test/data/recording/test_format.py \
   test/data/test_hdf5.py \
   test/data/test_lerobot.py \
   test/hardware/test_camera_decoding.py \
   test/hardware/test_camera_frames.py \
+  test/hardware/test_interbotix.py \
   test/nodes/test_surroundings.py \
+  test/policy/test_grippers.py \
   test/policy/test_preprocessing.py \
   test/rig \
   test/sim/test_twin.py

@@ -22,17 +22,32 @@ from hivla_ros.cli.main import main
 def plan(_):
     return 'done' if len(planner.requests) > 1 else {COMMAND!r}
 
-with ChatStandIn(plan) as planner, ChatStandIn('yes') as detector:
+with ChatStandIn(plan) as planner, ChatStandIn(sys.argv[1]) as detector:
     servers = f'--set=planner.server={{planner.url}}', f'--set=detector.server={{detector.url}}'
-    main([*sys.argv[1:], *servers])
+    main([*sys.argv[2:], *servers])
 print(sum('data:image' in str(request.body) for request in planner.requests + detector.requests))
+"""
+ROBOT = """
+import sys
+from pathlib import Path
+from hivla_ros.contract.settings import make_settings
+from hivla_ros.nodes.session import running_graph
+
+settings = make_settings({'policy': 'expert', 'network.planner_host': sys.argv[1]})
+with running_graph(settings, Path(sys.argv[2])) as (_, client):
+    client.submit('a task')
+    for state in ('running', 'fault'):
+        client.wait_until(lambda: client.gate.state == state, state, 60)
+        print(state, client.gate.reason, flush=True)
 """
 
 
 def test_a_task_is_planned_and_judged_on_the_second_host(tmp_path):
     with two_hosts() as (robot, second):
         run = ['run', '--policy=expert', f'--set=network.planner_host={second.address}']
-        remote = second.start(sys.executable, '-c', SECOND_HOST, *run, f'--out={tmp_path}/second')
+        remote = second.start(
+            sys.executable, '-c', SECOND_HOST, 'yes', *run, f'--out={tmp_path}/second'
+        )
         hivla = [sys.executable, '-m', 'hivla_ros.cli']
         local = robot.start(*hivla, *run, 'a task', '--json', f'--out={tmp_path}/robot')
         result = json.loads(local.communicate(timeout=240)[0].splitlines()[-1])
@@ -43,6 +58,17 @@ def test_a_task_is_planned_and_judged_on_the_second_host(tmp_path):
     nodes = {host.name: {log.stem for log in host.glob('*.log')} for host in tmp_path.iterdir()}
     assert nodes['second'] == {'planner', 'detector'}
     assert nodes['robot'] >= {'arms', 'controller'} and not nodes['robot'] & nodes['second']
+
+
+def test_the_arms_hold_when_the_second_host_drops_off_the_network(tmp_path):
+    with two_hosts() as (robot, second):
+        run = ['run', '--policy=expert', f'--set=network.planner_host={second.address}']
+        second.start(sys.executable, '-c', SECOND_HOST, 'no', *run, f'--out={tmp_path}/second')
+        local = robot.start(sys.executable, '-c', ROBOT, second.address, tmp_path)
+        assert local.stdout.readline().startswith('running')
+        second.ip('address flush dev cable')
+        ending = local.stdout.readline()
+        assert ending.startswith('fault') and 'planner' in ending, ending
 
 
 def test_a_host_with_no_route_is_refused_before_anything_starts(tmp_path):
