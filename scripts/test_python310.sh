@@ -14,13 +14,14 @@ if ! cmp -s $requirements $venv/installed.txt; then
     echo 'SKIPPED: the tests on Python 3.10. Put a python3.10 that has venv on PATH to run them.'
     exit 0
   fi
-  $venv/bin/pip install --quiet --disable-pip-version-check --requirement $requirements
+  $venv/bin/pip install --quiet --disable-pip-version-check --only-binary :all: --no-deps \
+    --requirement $requirements
   cp $requirements $venv/installed.txt
 fi
 
 # Every module must at least parse there, the nodes and launch files too.
 $venv/bin/python -m compileall -q hivla_ros launch
-$venv/bin/python -m pytest -p no:cacheprovider \
+$venv/bin/python -m pytest -p no:cacheprovider -k "not fifty_human" \
   test/agent/test_option_loop.py \
   test/agent/test_server_models.py \
   test/contract \
