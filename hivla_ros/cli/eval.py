@@ -5,16 +5,17 @@ import argparse
 from hivla_ros.cli.options import settings_from
 from hivla_ros.cli.report import Report
 from hivla_ros.contract.errors import BadInputError
+from hivla_ros.contract.settings import make_settings
 from hivla_ros.evaluation.episodes import Conditions, run_lockstep
 from hivla_ros.evaluation.scoring import summarise
 from hivla_ros.sim.tasks import draw_task
 
 
 def run(args: argparse.Namespace) -> Report:
-    settings, conditions = (
-        settings_from(args),
-        Conditions(args.agent, args.disturb, args.delay / 1000),
-    )
+    settings, conditions = settings_from(args), Conditions(args.agent, args.disturb)
+    if args.delay:
+        added = {'controller.added_delay': args.delay / 1000}
+        settings = make_settings(settings.model_dump(), added)
     seeds = range(args.first_seed, args.first_seed + args.episodes)
     tasks = ((seed, draw_task(args.suite, seed, args.wordings)) for seed in seeds)
     if not args.graph:
@@ -24,9 +25,7 @@ def run(args: argparse.Namespace) -> Report:
 
         episodes = run_on_graph(settings, tasks)
     else:
-        raise BadInputError(
-            '--agent, --disturb and --delay work only in lockstep. Leave out --graph.'
-        )
+        raise BadInputError('--agent and --disturb work only in lockstep. Leave out --graph.')
     results = []
     for result in episodes:
         results.append(result)

@@ -87,6 +87,24 @@ class Fault(Record):
     reason: str
 
 
+Method = Literal['ensemble', 'rtc', 'trained_prefix', 'roll_forward', 'newest', 'stop_and_go']
+MAX_OBSERVATION_AGE = 30.0
+
+
+class ExecutionStatus(Record):
+    """How chunks are being played. Times are in seconds."""
+
+    method: Method
+    reason: str
+    delay: float
+    """From an observation to its chunk."""
+    horizon: float
+    interval: float
+    """From one chunk to the next."""
+    max_observation_age: float = Field(gt=0, le=MAX_OBSERVATION_AGE)
+    """The gate takes a target that rests on anything older as hung inference."""
+
+
 class TickReport(Record):
     lateness: list[float]
     missed: int

@@ -1,5 +1,6 @@
 """Turns overlapping action chunks into one target for each moment."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,16 @@ class Chunk:
         row = min(int(place), len(self.rows) - 2)
         return self.rows[row] + (place - row) * (self.rows[row + 1] - self.rows[row])
 
+    def ahead(self, start: float, rate: float) -> Array:
+        """Its goals from `start` on, at any rate."""
+        count = math.floor((self.ends_at - start) * rate + 1e-6) + 1
+        return np.array([self.at(start + row / rate) for row in range(count)])
+
+    def no_finer_than_the_tick(self) -> 'Chunk':
+        if self.rate <= 1 / TICK or self.ends_at < self.observed_at + TICK:
+            return self
+        return Chunk(self.ahead(self.observed_at, 1 / TICK), self.observed_at, 1 / TICK)
+
 
 class ChunkBlender:
     """ACT's temporal ensembling, indexed by time so that delay and skipped inferences do no harm.
@@ -34,7 +45,7 @@ class ChunkBlender:
     """
 
     def __init__(self, ensembling: bool, decay: float) -> None:
-        self._ensembling, self._decay = ensembling, decay
+        self.ensembling, self._decay = ensembling, decay
         self._chunks: list[Chunk] = []
 
     def add(self, chunk: Chunk) -> None:
@@ -46,7 +57,7 @@ class ChunkBlender:
     def target(self, now: float) -> Array | None:
         """None once every chunk has run out."""
         live = [chunk for chunk in self._chunks if now <= chunk.ends_at + 1e-9]
-        self._chunks = live if self._ensembling else live[-1:]
+        self._chunks = live if self.ensembling else live[-1:]
         if not self._chunks:
             return None
         exponents = np.array([-self._decay * chunk.observed_at / TICK for chunk in self._chunks])

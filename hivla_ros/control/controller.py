@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from hivla_ros.contract.arrays import Array
-from hivla_ros.contract.events import Fault, Subgoal
+from hivla_ros.contract.events import ExecutionStatus, Fault, Subgoal
 from hivla_ros.contract.settings import ControllerSettings
 from hivla_ros.contract.topics import SUBGOAL
 from hivla_ros.control.blending import Chunk, ChunkBlender
@@ -21,7 +21,7 @@ class Target:
 
 class Controller:
     def __init__(self, settings: ControllerSettings, checker: Checker) -> None:
-        self._blender = ChunkBlender(settings.ensembling, settings.ensemble_decay)
+        self._blender = ChunkBlender(False, settings.ensemble_decay)
         self._checker = checker
         self._subgoal: Subgoal | None = None
         self._renewed_at = self._observed_at = 0.0
@@ -33,6 +33,10 @@ class Controller:
             self._blender.flush()
             self._observed_at, self._problem = now, ''
         self._subgoal, self._renewed_at = subgoal if subgoal.epoch else None, now
+
+    def execute(self, status: ExecutionStatus) -> None:
+        """Every other method has done its work by the time that a chunk arrives."""
+        self._blender.ensembling = status.method == 'ensemble'
 
     def accept(self, tag: str, chunk: Chunk) -> None:
         """Take a chunk, unless it answers an earlier subgoal."""

@@ -6,13 +6,15 @@ from typing import Literal
 
 from hivla_ros.agent.interface import Detector, Planner
 from hivla_ros.agent.loading import check_models, load_detector, load_planner
+from hivla_ros.agent.policy_probe import Probe, probe_policy
+from hivla_ros.agent.policy_runner import announce
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.settings import EXPERT, Settings, make_settings
 from hivla_ros.evaluation import ablations
 from hivla_ros.evaluation.lockstep import Agent, Delays, Lockstep
 from hivla_ros.evaluation.scoring import EpisodeResult, score
-from hivla_ros.policy.interface import Policy
-from hivla_ros.policy.opening import open_policy
+from hivla_ros.policy.interface import Description, Policy
+from hivla_ros.policy.opening import describe_policy, open_policy
 from hivla_ros.rig.files import load_rig
 from hivla_ros.sim.cameras import TwinCameras
 from hivla_ros.sim.expert import ScriptedExpert
@@ -32,7 +34,6 @@ _ALTERATIONS = {
 class Conditions:
     agent: Literal['best', 'naive', 'flat', 'oracle'] = 'best'
     disturbance: Literal['knock', 'blank-images', 'swapped-command'] | None = None
-    added_delay: float = 0.0
 
 
 def run_lockstep(
@@ -46,24 +47,38 @@ def run_lockstep(
         )
     if horizon := _HORIZONS.get(conditions.agent):
         settings = make_settings(settings.model_dump(), {'planner.command_timeout': horizon})
-    policy = _policy(settings, twin, conditions)
+    policy, probe = _policy(settings, twin, commands, conditions)
     planner, detector = _models(settings, twin, commands, conditions)
-    delays = Delays(inference=Delays.inference + conditions.added_delay)
-    for seed, task in tasks:
+    for index, (seed, task) in enumerate(tasks):
         twin.reset(seed)
-        agent = Agent(planner or OraclePlanner(twin, task), detector, policy)
+        agent = Agent(planner or OraclePlanner(twin, task), detector, policy, probe)
         knocker = ablations.Knocker(twin, seed)
-        episode = Lockstep(twin, cameras, agent, settings, delays)
+        episode = Lockstep(twin, cameras, agent, settings, Delays())
+        if index == 0:
+            announce(episode.execution, settings)
         status = episode.run(task.text, knocker if conditions.disturbance == 'knock' else None)
         result = score(seed, task, status, twin.placed(), twin.time)
-        yield replace(result, knocked=knocker.has_knocked, roughness=episode.roughness)
+        yield replace(
+            result,
+            knocked=knocker.has_knocked,
+            roughness=episode.roughness,
+            jerk=episode.jerk,
+            methods=dict(episode.methods),
+        )
 
 
-def _policy(settings: Settings, twin: Twin, conditions: Conditions) -> Policy:
-    is_expert = settings.policy == EXPERT
-    policy = ScriptedExpert(twin) if is_expert else open_policy(settings, twin.rig)
+def _policy(
+    settings: Settings, twin: Twin, commands: list[str], conditions: Conditions
+) -> tuple[Policy, Probe]:
+    policy: Policy
+    if settings.policy == EXPERT:
+        policy = ScriptedExpert(twin)
+        description = Description(commands, policy.joints, policy.rate, [])
+    else:
+        policy, description = open_policy(settings, twin.rig), describe_policy(settings, twin.rig)
+    probe = probe_policy(policy, description, settings, twin.rig)
     alter = _ALTERATIONS.get(str(conditions.disturbance))
-    return ablations.Misled(policy, alter) if alter else policy
+    return ablations.Misled(policy, alter) if alter else policy, probe
 
 
 def _models(

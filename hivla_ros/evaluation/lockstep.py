@@ -3,22 +3,24 @@
 import heapq
 import itertools
 import logging
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hivla_ros.agent import loop_events as loop
 from hivla_ros.agent.interface import Detector, ModelError, Planner
 from hivla_ros.agent.option_loop import OptionLoop
+from hivla_ros.agent.policy_probe import Probe
+from hivla_ros.agent.policy_runner import PolicyRunner
 from hivla_ros.contract.arrays import Array, Images
-from hivla_ros.contract.events import Fault, Subgoal, TaskStatus, Verdict
+from hivla_ros.contract.events import ExecutionStatus, Fault, Subgoal, TaskStatus, Verdict
 from hivla_ros.contract.settings import Settings
 from hivla_ros.contract.topics import STATUS, TICK
-from hivla_ros.control.blending import Chunk
 from hivla_ros.control.controller import Controller
 from hivla_ros.control.gate import Gate
-from hivla_ros.policy.interface import Observation, Policy
+from hivla_ros.policy.interface import Policy
 from hivla_ros.rig.description import is_gripper
 from hivla_ros.sim.cameras import TwinCameras
 from hivla_ros.sim.twin import Twin
@@ -39,6 +41,7 @@ class Agent:
     planner: Planner
     detector: Detector | None
     policy: Policy
+    probe: Probe
 
 
 class Lockstep:
@@ -51,23 +54,28 @@ class Lockstep:
         self._settings, self._delays = settings, delays
         self._gate = Gate(twin.rig, settings.gate)
         self._controller = Controller(settings.controller, self._gate.checker)
+        self._delay = delays.inference + settings.controller.added_delay
+        self._runner = PolicyRunner(agent.policy, agent.probe.with_delay(self._delay), settings)
+        self.methods = Counter[str]()
+        """How many chunks each way of playing them has had."""
         self._loop = OptionLoop(settings)
         self._to_policy = [twin.rig.joints.index(name) for name in agent.policy.joints]
         self._subgoal: Subgoal | None = None
         self._agenda: list[tuple[float, int, Callable[[], None]]] = []
         self._order = itertools.count()
-        self._now = twin.time
+        self._now = self._answer_at = twin.time
         self._sent: list[Array] = []
 
     def run(self, task: str, each_tick: Callable[[], None] | None = None) -> TaskStatus:
         self._every(STATUS.period, lambda: self._send(self._gate.status()))
-        self._every(1 / self._settings.controller.inference_rate, self._infer)
+        self._tell_execution()
         self._every(1 / self._settings.detector.rate, self._detect)
         self._send(loop.NewTask(task))
         while self._loop.status.state != 'finished':
             self._gate.measure(self._twin.joints, self._now)
             while self._agenda[0][0] <= self._now + 1e-6:
                 heapq.heappop(self._agenda)[2]()
+            self._observe()
             self._tick()
             if each_tick:
                 each_tick()
@@ -76,13 +84,25 @@ class Lockstep:
         return self._loop.status
 
     @property
+    def execution(self) -> ExecutionStatus:
+        return self._runner.status
+
+    @property
     def roughness(self) -> float | None:
         """Root-mean-square acceleration of the arm joints' commands, in rad/s²."""
-        if len(self._sent) < 3:
+        return self._derivative(2)
+
+    @property
+    def jerk(self) -> float | None:
+        """The same of their jerk, in rad/s³."""
+        return self._derivative(3)
+
+    def _derivative(self, order: int) -> float | None:
+        if len(self._sent) <= order:
             return None
         arm = [not is_gripper(name) for name in self._twin.rig.joints]
-        acceleration = np.diff(np.array(self._sent)[:, arm], 2, axis=0) / TICK**2
-        return round(float(np.sqrt(np.mean(acceleration**2))), 2)
+        values = np.diff(np.array(self._sent)[:, arm], order, axis=0) / TICK**order
+        return round(float(np.sqrt(np.mean(values**2))), 2)
 
     def _tick(self) -> None:
         self._send(loop.Tick())
@@ -109,20 +129,36 @@ class Lockstep:
                 case Subgoal():
                     self._subgoal = effect if effect.command else None
                     self._controller.follow(effect, self._now)
+                    self._runner.follow(effect)
 
-    def _infer(self) -> None:
-        subgoal, policy = self._subgoal, self._agent.policy
-        if subgoal is None:
-            return
-        images = self._look(policy.cameras)
+    def _observe(self) -> None:
+        """Pictures are taken ahead of the joints that they go with, by the cameras' delay."""
+        runner, later = self._runner, self._now + self._delays.camera
+        if runner.looks_back or (runner.is_due(later) and self._answer_at <= later + 1e-6):
+            images = self._look(self._agent.policy.cameras)
+            self._later(self._delays.camera, lambda: self._ask(images))
 
-        def infer() -> None:
-            joints = self._twin.joints[self._to_policy]
-            rows = policy.infer(Observation(images, joints, str(subgoal.command)))
-            chunk = Chunk(rows[:, np.argsort(self._to_policy)], self._now, policy.rate)
-            self._later(self._delays.inference, lambda: self._controller.accept(subgoal.tag, chunk))
+    def _ask(self, images: Images) -> None:
+        runner, seen = self._runner, (images, self._twin.joints[self._to_policy], self._now)
+        runner.see(*seen)
+        if call := runner.begin(*seen):
+            result, self._answer_at = runner.infer(call), self._now + self._delay
+            self.methods[call.request.method] += 1
+            self._later(self._delay, lambda: self._answer(call.subgoal, result))
 
-        self._later(self._delays.camera, infer)
+    def _answer(self, subgoal: Subgoal, result: Array | Fault) -> None:
+        output = self._runner.finish(result, self._now)
+        self._tell_execution()
+        if isinstance(output, Fault):
+            self._gate.report(output)
+        elif output is not None:
+            rows = output.rows[:, np.argsort(self._to_policy)]
+            self._controller.accept(subgoal.tag, replace(output, rows=rows))
+
+    def _tell_execution(self) -> None:
+        status = self.execution
+        self._gate.max_observation_age = status.max_observation_age
+        self._controller.execute(status)
 
     def _detect(self) -> None:
         subgoal, detector = self._subgoal, self._agent.detector

@@ -1,8 +1,8 @@
 """Judges episodes from physics, and sums them up."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,9 @@ class EpisodeResult:
     seconds: float
     knocked: bool = False
     roughness: float | None = None
+    jerk: float | None = None
+    methods: Mapping[str, int] = field(default_factory=dict)
+    """How many chunks were played in each way."""
 
 
 def score(
@@ -43,7 +46,6 @@ def score(
 def summarise(results: Sequence[EpisodeResult]) -> dict[str, Any]:
     successes = sum(result.success for result in results)
     kinds = Counter(result.kind for result in results)
-    roughness = [result.roughness for result in results if result.roughness is not None]
     return {
         'episodes': len(results),
         'successes': successes,
@@ -57,7 +59,14 @@ def summarise(results: Sequence[EpisodeResult]) -> dict[str, Any]:
             for kind, count in kinds.items()
         },
         'knocked': sum(result.knocked for result in results),
-        'mean_seconds': round(float(np.mean([result.seconds for result in results])), 2),
-        'mean_roughness': round(float(np.mean(roughness)), 2) if roughness else None,
+        'mean_seconds': _mean([result.seconds for result in results]),
+        'mean_roughness': _mean([result.roughness for result in results]),
+        'mean_jerk': _mean([result.jerk for result in results]),
+        'execution': dict(sum((Counter(result.methods) for result in results), Counter())),
         'failures': [asdict(result) for result in results if not result.success],
     }
+
+
+def _mean(values: Sequence[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return round(float(np.mean(known)), 2) if known else None

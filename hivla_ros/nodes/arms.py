@@ -12,7 +12,7 @@ from std_srvs.srv import Trigger
 
 from hivla_ros.contract import topics
 from hivla_ros.contract.errors import BadInputError
-from hivla_ros.contract.events import Fault
+from hivla_ros.contract.events import ExecutionStatus, Fault
 from hivla_ros.control.arms import Answer, Arms
 from hivla_ros.control.controller import Target
 from hivla_ros.control.motors import Motors, Reading
@@ -47,6 +47,7 @@ class ArmsNode(StackNode):
         self._announced, self._commanded_at, self._report_due = ('', ''), 0.0, 0.0
         self.subscribe(topics.JOINT_TARGET, self._on_target)
         self.on_event(topics.FAULT, Fault, arms.gate.report)
+        self.on_event(topics.EXECUTION, ExecutionStatus, self._on_execution)
         self._acquire = Counter(self, Trigger, 'acquire')
         for control in (
             arms.release, arms.stop, arms.resume, arms.home, arms.park, arms.relax, arms.reboot,
@@ -114,6 +115,9 @@ class ArmsNode(StackNode):
             self._commanded_at = time.monotonic()
             self._meter.record(epoch, self._commanded_at)
             self._joint_command.publish(joint_message(self._names, command, now, epoch))
+
+    def _on_execution(self, status: ExecutionStatus) -> None:
+        self._arms.gate.max_observation_age = status.max_observation_age
 
     def _state_message(self, reading: Reading) -> JointState:
         message = joint_message(self._names, reading.positions, reading.at)

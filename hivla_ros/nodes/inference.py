@@ -1,69 +1,121 @@
 """The controller's worker: pictures and joints in, action chunks out."""
 
 import logging
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 from sensor_msgs.msg import JointState
 
+from hivla_ros.agent.policy_probe import probe_policy
+from hivla_ros.agent.policy_runner import Call, PolicyRunner, announce
 from hivla_ros.contract import topics
+from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import HivlaError
-from hivla_ros.contract.events import Fault, Subgoal, TwinState
+from hivla_ros.contract.events import ExecutionStatus, Fault, TwinState
 from hivla_ros.contract.settings import EXPERT
-from hivla_ros.control.blending import Chunk
 from hivla_ros.nodes.base import StackNode
 from hivla_ros.nodes.lease import Lease
 from hivla_ros.nodes.messages import by_name, chunk_message, from_stamp
 from hivla_ros.nodes.pictures import Pictures
-from hivla_ros.policy.interface import Observation, Policy
-from hivla_ros.policy.opening import open_policy
+from hivla_ros.policy.interface import Description, Policy
+from hivla_ros.policy.opening import describe_policy, open_policy
 
 log = logging.getLogger(__name__)
 
 
 class InferenceNode(StackNode):
+    """The policy runs on a second thread, so the lease and pictures stay fresh through a call."""
+
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self._policy = (
-            self._expert()
-            if self.settings.policy == EXPERT
-            else open_policy(self.settings, self.rig)
-        )
-        self._names = list(self._policy.joints)
-        self._pictures = Pictures(self, topics.IMAGE, self._policy.cameras)
+        self._in_flight: tuple[Call, Future[Array | Fault]] | None = None
+        self._worker = ThreadPoolExecutor(max_workers=1)
+        # On that thread from the start, since a GPU's context belongs to the thread that made it.
+        policy, self._runner = self._worker.submit(self._load).result()
+        self._names = list(policy.joints)
+        self._pictures = Pictures(self, topics.IMAGE, policy.cameras)
         self._joints: JointState | None = None
         self.subscribe(topics.JOINT_STATES, self._on_joints)
         self._report = self.event_publisher(topics.FAULT)
-        self._lease = Lease(self, on_change=self._infer)
+        self._publish_status = self.event_publisher(topics.EXECUTION)
+        self._status: ExecutionStatus | None = None
+        self._tell_status()
+        self._lease = Lease(self, on_change=self._observe)
+        self._answered = self.create_guard_condition(self._on_answer)
         self._chunks = self.publisher(topics.ACTION_CHUNK)
-        self.every(1 / self.settings.controller.inference_rate, self._infer)
 
-    def _expert(self) -> Policy:
+    def _load(self) -> tuple[Policy, PolicyRunner]:
+        settings, rig = self.settings, self.rig
+        if settings.policy == EXPERT:
+            policy, description = self._expert()
+        else:
+            policy, description = open_policy(settings, rig), describe_policy(settings, rig)
+        probe = probe_policy(policy, description, settings, rig)
+        return policy, PolicyRunner(policy, probe, settings)
+
+    def _expert(self) -> tuple[Policy, Description]:
         from hivla_ros.sim.expert import ScriptedExpert
+        from hivla_ros.sim.tasks import PLACEMENTS
         from hivla_ros.sim.twin import Twin
 
         log.info('The scripted expert drives the arms, from simulator state.')
         mirror = Twin(self.rig, self.settings.seed)
-        self.on_event(
-            topics.SIM_STATE, TwinState, lambda state: mirror.mirror(np.array(state.qpos))
-        )
-        return ScriptedExpert(mirror)
+
+        def on_state(state: TwinState) -> None:
+            if self._in_flight is None:
+                mirror.mirror(np.array(state.qpos))
+
+        self.on_event(topics.SIM_STATE, TwinState, on_state)
+        expert = ScriptedExpert(mirror)
+        return expert, Description(list(PLACEMENTS), expert.joints, expert.rate, [])
 
     def _on_joints(self, message: JointState) -> None:
         self._joints = message
+        self._observe()
 
-    def _infer(self) -> None:
-        subgoal = self._lease.current()
-        if subgoal and self._joints:
+    def _observe(self) -> None:
+        subgoal, runner = self._lease.current(), self._runner
+        runner.follow(subgoal)
+        is_due = self._in_flight is None and runner.is_due(time.monotonic())
+        if subgoal and self._joints and (is_due or runner.looks_back):
             try:
-                self._publish_chunk(subgoal, self._joints)
+                self._ask(self._joints)
             except HivlaError as error:
                 self._report(Fault(epoch=subgoal.epoch, reason=str(error)))
 
-    def _publish_chunk(self, subgoal: Subgoal, sample: JointState) -> None:
+    def _ask(self, sample: JointState) -> None:
         images, captured = self._pictures.latest()
-        observed_at = from_stamp(sample.header.stamp)
-        if all(abs(time - observed_at) <= topics.MAX_CAMERA_SKEW for time in captured):
-            joints = by_name(sample.name, sample.position, self._names)
-            rows = self._policy.infer(Observation(images, joints, str(subgoal.command)))
-            chunk = Chunk(rows, observed_at, self._policy.rate)
-            self._chunks.publish(chunk_message(self._names, chunk, subgoal.tag))
+        observed_at, runner = from_stamp(sample.header.stamp), self._runner
+        if any(abs(at - observed_at) > topics.MAX_CAMERA_SKEW for at in captured):
+            return
+        seen = images, by_name(sample.name, sample.position, self._names), observed_at
+        runner.see(*seen)
+        if call := runner.begin(*seen):
+            self._in_flight = call, self._worker.submit(self._infer, call)
+            self._in_flight[1].add_done_callback(lambda _: self._answered.trigger())
+
+    def _infer(self, call: Call) -> Array | Fault:
+        result = self._runner.infer(call)
+        time.sleep(self.settings.controller.added_delay)
+        return result
+
+    def _on_answer(self) -> None:
+        if self._in_flight is None or not self._in_flight[1].done():
+            return
+        (call, reply), self._in_flight = self._in_flight, None
+        self._runner.follow(self._lease.current())
+        output = self._runner.finish(reply.result(), time.monotonic())
+        self._tell_status()
+        if isinstance(output, Fault):
+            self._report(output)
+        elif output is not None:
+            self._chunks.publish(chunk_message(self._names, output, call.subgoal.tag))
+
+    def _tell_status(self) -> None:
+        last, status = self._status, self._runner.status
+        if last is None or last.method != status.method:
+            announce(status, self.settings)
+        if last != status:
+            self._status = status
+            self._publish_status(status)

@@ -8,6 +8,14 @@ from hivla_ros.contract.arrays import Array, Images
 
 
 @dataclass(frozen=True)
+class Committed:
+    """The goals that are playing, as a chunk's first rows, and how closely to keep to each."""
+
+    rows: Array
+    weights: Array
+
+
+@dataclass(frozen=True)
 class Observation:
     images: Images
     joints: Array
@@ -16,6 +24,8 @@ class Observation:
     """For a policy with a history: those 1 / rate apart before this one, oldest first."""
     noise: Array | None = None
     """For a flow or diffusion policy, which otherwise draws its own."""
+    committed: Committed | None = None
+    """For a policy that is steerable or takes a prefix. Any other ignores it."""
 
 
 @dataclass(frozen=True)
@@ -30,9 +40,15 @@ class Description:
     history: int = 1
     """How many observations it looks at, the present one included."""
     knows_only_the_twin: bool = False
+    steerable: bool = False
+    """Whether its sampler can be guided towards committed goals."""
+    max_prefix: int = 0
+    """How many committed rows it was trained to go on from."""
 
 
 class Policy(Protocol):
+    """One that keeps state also has `reset()`, which is called before each new command."""
+
     @property
     def cameras(self) -> Sequence[str]: ...
 

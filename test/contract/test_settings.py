@@ -16,7 +16,7 @@ def test_dotted_and_nested_keys_merge_and_later_layers_win():
     ('values', 'message'),
     [
         ({'gate.max_sped': 1}, "Did you mean 'gate.max_speed'"),
-        ({'ensembling': False}, "Did you mean 'controller.ensembling'"),
+        ({'execution': 'rtc'}, "Did you mean 'controller.execution'"),
         ({'gate.max_speed': 9}, 'gate.max_speed is 9.*3.14'),
         ({'gate.max_speed': 'nan'}, 'gate.max_speed'),
         ({'gate.max_speed': True}, 'gate.max_speed'),

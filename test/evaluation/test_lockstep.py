@@ -21,12 +21,16 @@ def test_the_expert_does_long_tasks_through_the_gate():
     assert successes(episodes('long', 5, Conditions('oracle'), policy='expert')) == 5
 
 
-@pytest.mark.parametrize('ensembling', [True, False])
-def test_the_learned_policy_works_under_delay(ensembling):
+@pytest.mark.parametrize(('delay', 'method'), [(0.2, 'rtc'), (1.0, 'stop_and_go')])
+def test_the_learned_policy_works_under_delay(delay, method):
     results = episodes(
-        'short', 8, Conditions('oracle', added_delay=0.1), controller={'ensembling': ensembling}
+        'short',
+        8,
+        Conditions('oracle'),
+        controller={'added_delay': delay},
+        planner={'command_timeout': 30},
     )
-    assert successes(results) >= 7
+    assert successes(results) >= 7 and all(set(r.methods) == {method} for r in results)
 
 
 def test_the_learned_policy_picks_a_knocked_cube_up_again():
