@@ -21,6 +21,16 @@ def whole_policy(graph: Graph) -> Engine:
     return lambda inputs: graph(inputs)['chunk'].copy()
 
 
+def with_prefix(joints: Array, prefix: Array | tuple[()], slots: int) -> Array:
+    """The network's `state`: the joints, then for each slot a committed row and 1, or zeros."""
+    if not slots:
+        return joints.astype(np.float32)
+    filled = np.zeros((slots, len(joints) + 1))
+    for slot, row in zip(filled, prefix, strict=False):
+        slot[:-1], slot[-1] = row, 1
+    return np.concatenate([joints, filled.ravel()], dtype=np.float32)
+
+
 class LearnedPolicy:
     def __init__(
         self, manifest: Manifest, engine: Engine, engine_name: str, parity_error: float = 0.0
@@ -36,8 +46,10 @@ class LearnedPolicy:
 
     def infer(self, observation: Observation) -> Array:
         views = stack_views(observation.images, self.manifest.cameras, self.manifest.image_size)
+        committed = observation.committed
+        prefix = committed.rows[committed.weights == 1] if committed else ()
         return self._engine({
             'views': views[None],
-            'state': observation.joints[None].astype(np.float32),
+            'state': with_prefix(observation.joints, prefix, self.manifest.max_prefix)[None],
             'tokens': self._tokens(observation.command)[None],
         })[0]  # fmt: skip

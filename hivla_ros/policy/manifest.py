@@ -57,6 +57,8 @@ class Manifest(Record):
     gripper_convention: GripperConvention
     rate: float = Field(gt=0, le=1000)
     chunk_length: int = Field(ge=2, le=1000)
+    max_prefix: int = Field(0, ge=0, le=500)
+    """How many committed rows the network can go on from. They follow the joints in `state`."""
     commands: list[str] = Field(min_length=1)
     vocabulary: list[str]
     statistics: Statistics
@@ -76,8 +78,14 @@ class Manifest(Record):
 
     @property
     def description(self) -> Description:
-        cameras, twin = list(self.cameras), self.knows_only_the_twin
-        return Description(self.commands, self.joints, self.rate, cameras, knows_only_the_twin=twin)
+        return Description(
+            self.commands,
+            self.joints,
+            self.rate,
+            list(self.cameras),
+            knows_only_the_twin=self.knows_only_the_twin,
+            max_prefix=self.max_prefix,
+        )
 
     def check_against(self, rig: Rig) -> None:
         problems = camera_problems(self.cameras, rig)

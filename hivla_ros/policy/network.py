@@ -112,17 +112,33 @@ class ActionHead(nn.Module):
         )
         self.norm = nn.LayerNorm(WIDTH)
         self.out = nn.Linear(WIDTH, self._shape[0] * self._shape[1])
+        self._slots = manifest.max_prefix
+        if self._slots:
+            # Zeros, so that a trained head can be given a prefix and lose nothing.
+            self.from_prefix = nn.Linear(self._slots * (self._shape[1] + 1), WIDTH, bias=False)
+            nn.init.zeros_(self.from_prefix.weight)
 
     def forward(self, features: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """The chunk, and the hidden state that training reads reasoning from."""
+        packed, joints = state, self._shape[1]
+        state = packed[:, :joints] if self._slots else packed
         hidden = self.from_features(features) + self.from_state(
             (state - self.state_mean) / self.state_scale
         )
+        centre = self.anchor * state[:, None] + self.action_mean
+        if packed.shape[1] > joints:
+            prefix, used = packed[:, joints:].reshape(-1, self._slots, joints + 1).split(joints, 2)
+            scaled = used * (prefix - centre) / self.action_scale.clamp(min=0.01)
+            hidden = hidden + self.from_prefix(torch.cat([scaled, used], 2).flatten(1))
         for block in self.blocks:
             hidden = hidden + block(hidden)
         hidden = self.norm(hidden)
         output = self.out(hidden).float().view(-1, *self._shape)
-        return self.anchor * state[:, None] + self.action_mean + self.action_scale * output, hidden
+        chunk = centre + self.action_scale * output
+        if packed.shape[1] > joints:
+            first = used * prefix + (1 - used) * chunk[:, : self._slots]
+            chunk = torch.cat([first, chunk[:, self._slots :]], 1)
+        return chunk, hidden
 
 
 class PolicyNetwork(nn.Module):
