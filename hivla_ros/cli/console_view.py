@@ -35,7 +35,11 @@ def status_lines(board: Board) -> list[Text]:
     if board.job == 'record' or 'recorder' in board.nodes:
         recording = view.recording(board)
         found.append(_facts([('', recording.state), *recording.figures.items()]))
-        found += [_facts(list(recording.facts.items()))] * bool(recording.facts)
+        # Under autonomy, its task and subtask are those shown above.
+        facts = [
+            it for it in recording.facts.items() if board.job == 'record' or it[0] == 'Quality'
+        ]
+        found += [_facts(facts)] * bool(facts)
     found.append(_facts([(g.name, view.Line(g.reading, g.tone)) for g in view.gauges(board)]))
     troubles = [line for line in view.node_lines(board) if line.tone == 'bad']
     troubles += [

@@ -72,6 +72,7 @@ class Board:
         self.command_began = now
         self._ticks: deque[tuple[float, TickReport]] = deque(maxlen=100)
         self._gate: GateStatus | None = None
+        self._limited_at: dict[str, float] = {}
         self._task: TaskStatus | None = None
         self._recorder: RecorderStatus | None = None
         self._pose: Array | None = None
@@ -84,6 +85,7 @@ class Board:
             case GateStatus():
                 self._gate = event
                 self.beat('arms')
+                self._limited_at |= dict.fromkeys(event.limited, self.now)
                 # The gate would have left this state within 0.1 s of losing its owner.
                 if event.state in _OWNERS:
                     self.beat(_OWNERS[event.state])
@@ -135,6 +137,11 @@ class Board:
     @property
     def gate(self) -> GateStatus | None:
         return self._gate if self.is_fresh('arms') else None
+
+    @property
+    def limited(self) -> list[str]:
+        """The gate names a joint for a tenth of a second, which is too short to read."""
+        return [joint for joint, at in self._limited_at.items() if self.now - at < STALE]
 
     @property
     def task(self) -> TaskStatus | None:

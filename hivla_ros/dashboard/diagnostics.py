@@ -28,7 +28,7 @@ def _gate(board: Board) -> Diagnosis:
     headline, gate, ticks = view.headline(board), board.gate, view.tick_gauge(board)
     values = {ticks.name: ticks.reading}
     if gate is not None:
-        values |= {'State': gate.state, 'Limited joints': ', '.join(gate.limited)}
+        values |= {'State': gate.state, 'Limited joints': ', '.join(board.limited)}
     level = _LEVELS[headline.tone] if headline.remedy else _LEVELS[ticks.tone]
     message = f'{headline.title.title()}. {headline.cause} {headline.remedy}'.strip()
     return Diagnosis('gate', level, message, board.rig.name, values)

@@ -84,10 +84,10 @@ class Scene:
             if near.what == 'table':
                 below = (x, y, self._table.top)
                 yield Shape('near', 'cylinder', below, (0.14, 0.14, 0.002), COLOURS['bad'], 0.4)
-        if gate.limited and board.pose is not None:
+        if (limited := board.limited) and board.pose is not None:
             # A gripper has no link of its own in the chain, so it is marked at the fingertips.
             links = self._chain.frames(board.pose)[..., :3, 3]
             places = np.concatenate([links, self._chain.fingertips(board.pose)[:, None]], 1)
             for joint, place in zip(self._rig.joints, places.reshape(-1, 3).tolist(), strict=True):
-                if joint in gate.limited and np.isfinite(place).all():
+                if joint in limited and np.isfinite(place).all():
                     yield Shape('limited', 'sphere', place, (0.13,) * 3, COLOURS['warn'], 0.45)

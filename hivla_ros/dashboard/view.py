@@ -6,6 +6,7 @@ import unicodedata
 from typing import Literal, NamedTuple
 
 from hivla_ros.contract import topics
+from hivla_ros.control.gate import IDLE
 from hivla_ros.dashboard.board import STALE, Board
 
 Tone = Literal['good', 'active', 'idle', 'warn', 'bad']
@@ -92,6 +93,7 @@ def headline(board: Board) -> Headline:
     if gate.state == 'teleop':
         return Headline('TELEOP', 'active', 'The arms follow the leaders.')
     reason = gate.reason[:1].upper() + gate.reason[1:]
+    reason = 'The arms are still.' if gate.reason == IDLE else reason
     if gate.state == 'parking':
         return Headline('MOVING', 'warn', reason)
     return Headline('PARKED' if gate.parked else 'HOLDING', 'idle', reason)
@@ -224,7 +226,8 @@ def alert(board: Board) -> Line | None:
         near = min(gate.near, key=lambda point: point.clearance)
         other = 'the table' if near.what == 'table' else 'the other arm'
         return Line(f'{1000 * near.clearance:.0f} mm from {other}', 'warn')
-    return Line(f'Slowed by the gate: {", ".join(gate.limited)}', 'warn') if gate.limited else None
+    limited = ', '.join(board.limited)
+    return Line(f'Slowed by the gate: {limited}', 'warn') if limited else None
 
 
 def _rate(board: Board, name: str, pulse: str, budget: float, patience: float = STALE) -> Gauge:

@@ -113,7 +113,7 @@ class DashboardNode(StackNode):
             image.header.stamp = to_stamp(board.now)
             self._pictures.publish(image)
         # The first waits a period too, until the new subscriptions have heard something.
-        due = max(self._diagnosed_at, board.opened_at) + 0.95 * topics.DIAGNOSTICS.period
+        due = max(self._diagnosed_at, board.opened_at) + 0.9 * topics.DIAGNOSTICS.period
         if board.now > due and self._diagnostics.get_subscription_count():
             self._diagnosed_at = board.now
             self._diagnostics.publish(self._diagnosis(board))

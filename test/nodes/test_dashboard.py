@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from live import live_graph
 from rclpy.executors import SingleThreadedExecutor
 from rviz_stand_in import RvizStandIn
 from std_srvs.srv import Trigger
@@ -13,14 +14,13 @@ from visualization_msgs.msg import InteractiveMarkerFeedback, MenuEntry
 
 from hivla_ros.contract import topics
 from hivla_ros.contract.settings import make_settings
-from hivla_ros.dashboard.controls import controls_of
+from hivla_ros.dashboard.controls import CONTROLS, controls_of
 from hivla_ros.dashboard.view import COLOURS
 from hivla_ros.nodes.base import TopicNode
 from hivla_ros.nodes.client import Client
 from hivla_ros.nodes.dashboard_watcher import TF, DashboardWatcher
 from hivla_ros.nodes.graph import Graph
 from hivla_ros.nodes.images import pixels
-from hivla_ros.nodes.session import running_graph
 
 
 @contextlib.contextmanager
@@ -107,12 +107,13 @@ def test_a_node_that_stops_answering_is_named(tmp_path):
         assert levels(watcher)['nodes'] == 2
 
 
-def test_it_follows_the_real_gate_and_listens_only_while_watched(tmp_path, rig):
-    with running_graph(make_settings(), tmp_path, 'arms') as (graph, client):
-        if 'dashboard' not in graph.names:
-            graph.start_node('dashboard')
-        rviz, descriptions = RvizStandIn(client), []
+def test_it_follows_the_real_graph_and_listens_only_while_watched(tmp_path, rig):
+    with live_graph(tmp_path, recorder__folder=str(tmp_path / 'episodes')) as live:
+        graph, client, rviz, descriptions = live.graph, live.client, RvizStandIn(live.client), []
+        until(client, lambda: 'tasks' in rviz.buttons())
         buttons = rviz.buttons()
+        for control in (control for job in CONTROLS for control in controls_of(job)):
+            until(client, client.node.create_client(Trigger, control.service).service_is_ready)
 
         def heard():
             return dict(client.node.get_subscriber_names_and_types_by_node('dashboard', '/hivla'))
@@ -134,17 +135,26 @@ def test_it_follows_the_real_gate_and_listens_only_while_watched(tmp_path, rig):
         assert shoulder == pytest.approx(rig.start_pose[1], abs=0.05)
         until(client, lambda: pixels(watcher.newest[topics.PANEL.name])[100:400, 50:500].std() > 20)
 
+        def markers():
+            return watcher.newest[topics.MARKERS.name].markers
+
+        rviz.click(buttons['resume'])  # A busy machine may have caused a fault.
+        until(client, lambda: not client.gate.latched)
+        rviz.click(buttons['tasks'])
+        until(client, lambda: any(marker.ns == 'paths' and marker.points for marker in markers()))
+        assert client.task_status.task == make_settings().dashboard.saved_tasks[0]
+        rviz.click(buttons['mark_success'])
+        until(client, lambda: client.task_status.results == (True,))
         rviz.click(buttons['stop'])
         until(client, lambda: client.gate.latched)
         until(client, lambda: banner(watcher) in (COLOURS['warn'], COLOURS['bad']))
         rviz.click(buttons['resume'])
         until(client, lambda: not client.gate.latched and banner(watcher) == COLOURS['idle'])
 
-        client.health = lambda: None
         graph.processes['arms'].send_signal(signal.SIGKILL)
         until(client, lambda: banner(watcher) == COLOURS['bad'])
         until(client, lambda: levels(watcher)['gate'] == levels(watcher)['arm left'] == 2)
-        assert 'STALE' in [marker.text for marker in watcher.newest[topics.MARKERS.name].markers]
+        until(client, lambda: 'STALE' in [marker.text for marker in markers()])
 
         watcher.close()
         until(client, lambda: heard().keys() == idle)
