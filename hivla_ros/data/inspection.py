@@ -14,6 +14,7 @@ from hivla_ros.data.episode import Episode
 from hivla_ros.data.pictures import decoded
 from hivla_ros.data.workers import Workers, count_pictures
 from hivla_ros.rig.description import is_gripper
+from hivla_ros.rig.gripper_scales import SCALES
 
 PICTURE_BUDGET = 3000
 _STILL, _MOVED = 1e-4, 0.05
@@ -79,6 +80,11 @@ def _of_all(episodes: Sequence[Episode]) -> Iterator[str]:
         yield (
             'The scale of the grippers is not known, so a policy trained on this cannot drive a '
             'rig. If this is an ALOHA, see --grippers.'
+        )
+    if SCALES['ros1'].stops in first.gripper_stops.values():
+        yield (
+            'The grippers run from -0.62 to 1.49 rad, as on a ROS 1 ALOHA. To train for a rig with '
+            'other end stops, convert with --rig first.'
         )
     if len({episode.simulated for episode in episodes}) > 1:
         yield 'Simulated and real episodes are mixed.'

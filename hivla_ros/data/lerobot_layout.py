@@ -45,8 +45,8 @@ class Layout:
             if (version := info['codebase_version']) not in ('v2.0', 'v2.1', 'v3.0'):
                 raise ValueError(f'it is LeRobot {version}, and only v2.0, v2.1 and v3.0 are known')
             self.is_v3, self.rate, self.features = version == 'v3.0', info['fps'], info['features']
-            if not 0 < self.rate <= 1000:
-                raise ValueError(f'fps is {self.rate}')
+            if not (isinstance(self.rate, int | float) and 0 < self.rate <= 1000):
+                raise ValueError(f'fps is {self.rate!r}, not a number from 1 to 1000')
             self.state = self.first_of(STATE, 'observation.qpos') or STATE
             self.joints = _names(self.features[ACTION])
             self.state_names = _names(self.features[self.state])
@@ -103,7 +103,8 @@ class Layout:
     def _v2_place(self, row: dict[str, Any]) -> Place:
         index = int(row['episode_index'])
         with reading(self.root / 'meta/info.json'):
-            where = {'episode_chunk': index // self.info['chunks_size'], 'episode_index': index}
+            chunk = index // int(self.info['chunks_size'])
+        where = {'episode_chunk': chunk, 'episode_index': index}
         videos = {k: (self._path('video_path', video_key=k, **where), 0.0) for k in self.videos}
         return Place(index, row.get('length'), self._path('data_path', **where), videos)
 

@@ -8,6 +8,7 @@ from hivla_ros.contract.errors import BadInputError
 from hivla_ros.data.conventions import Hints, aloha_joints, fitted_to
 from hivla_ros.data.datasets import open_dataset
 from hivla_ros.data.exporting import export
+from hivla_ros.data.inspection import find_warnings
 from hivla_ros.rig.gripper_scales import SCALES
 
 
@@ -97,7 +98,9 @@ def test_another_rigs_grippers_are_fitted_by_their_opening(path, rig):
     [episode] = open_dataset(write_aloha_file(path, 'ros1'))
     with h5py.File(path) as file:
         expected = 0.6197 + file['action'][:, 6] * (1.6214 - 0.6197)
-    np.testing.assert_allclose(fitted_to(episode, rig).actions[:, 6], expected, atol=1e-5)
+    fitted = fitted_to(episode, rig)
+    np.testing.assert_allclose(fitted.actions[:, 6], expected, atol=1e-5)
+    assert ['--rig' in str(find_warnings([one], [])) for one in (episode, fitted)] == [True, False]
 
 
 def test_episodes_are_in_the_order_of_their_numbers(path):
