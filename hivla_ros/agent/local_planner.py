@@ -28,10 +28,16 @@ class LocalPlanner:
                 f'This does not come down to commands that I know, such as "{self._example}".',
             )
         confirmed = {step.command for step in history if step.succeeded}
+        rulings = {step.command: step.succeeded for step in history if step.by_operator}
+        last = history[-1] if history else None
         waiting = []
         for command, seen in zip(
             draft.steps, self._checker.check(images, draft.steps), strict=True
         ):
+            if rulings.get(command):
+                continue
+            if last == Step(command, succeeded=False, by_operator=True):
+                return Decision('command', command)
             # An arm may hide a finished step, so only a clear look undoes a verdict.
             if seen.yes >= self._threshold or (command in confirmed and seen.no < _PLAINLY):
                 continue

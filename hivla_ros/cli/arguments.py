@@ -56,7 +56,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     train = command(
-        'train', 'Train on a LeRobot dataset, or with no DATA on the twin.', settings=False
+        'train', 'Train on recorded episodes, or with no DATA on the twin.', settings=False
     )
     train.add_argument('data', nargs='?', type=Path, metavar='DATA')
     train.add_argument('--out', required=True, type=Path, help='a new folder for the result')

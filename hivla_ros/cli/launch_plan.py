@@ -67,7 +67,7 @@ def plan_drivers(arguments: dict[str, str], folder: Path) -> dict[str, Any]:
     if specs := arguments['motor_specs']:
         specs = str(Path(specs).expanduser().absolute())
         read_file(Path(specs))
-    drivers.check_free(needed, simulated)
+    needed = drivers.to_start(needed, simulated)
     compensate = arguments['gravity_compensation'] == 'true' and not simulated
     arms = []
     for driver in needed:

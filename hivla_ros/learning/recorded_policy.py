@@ -41,7 +41,12 @@ def train_recorded_policy(
     commands = sorted(set(samples.commands))
     manifest = samples.manifest(
         source, first.joints, first.gripper_convention, first.rate, commands
-    ).model_copy(update={'simulated': all(episode.simulated for episode in episodes)})
+    ).model_copy(
+        update={
+            'simulated': all(episode.simulated for episode in episodes),
+            'gripper_stops': dict(first.gripper_stops),
+        }
+    )
     trainer = PolicyTrainer(
         manifest, samples, functools.partial(save_checkpoint, out, manifest, samples)
     )

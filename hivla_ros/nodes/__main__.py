@@ -64,6 +64,7 @@ def main() -> None:
         signal.signal(number, signal.SIG_IGN)
     if node is not None:
         node.close()
+        node.destroy_node()  # So that its peers learn at once that it has gone.
     rclpy.try_shutdown()
     # A model may be in mid-call on another thread, and there is nothing in it worth waiting for.
     os._exit(status)

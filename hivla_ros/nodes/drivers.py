@@ -52,18 +52,20 @@ def drivers_of(rig: Rig, leaders: bool) -> list[Driver]:
     return drivers
 
 
-def check_free(drivers: list[Driver], simulated: bool) -> None:
-    """A driver turns its servos off as it starts, which would drop an arm that another holds."""
+def to_start(drivers: list[Driver], simulated: bool) -> list[Driver]:
+    """Those that do not run yet. A second driver would turn off the servos that the first holds."""
     running, domain = surroundings.running_drivers(), surroundings.domain_of(os.environ)
-    for driver in drivers:
-        if (name := f'/{driver.name}') in running:
-            theirs = running[name]
-            if theirs is None or surroundings.domain_of(theirs) == domain:
-                raise BadInputError(
-                    f'A driver for {name} already runs. Use it, and start no other.'
-                )
-        if not simulated:
-            _check_port(driver.port)
+    here = {
+        name[1:]
+        for name, theirs in running.items()
+        if theirs is None or surroundings.domain_of(theirs) == domain
+    }
+    missing = [driver for driver in drivers if driver.name not in here]
+    if not missing:
+        raise BadInputError(f'A driver for /{drivers[0].name} already runs, as do all the others.')
+    for driver in missing if not simulated else ():
+        _check_port(driver.port)
+    return missing
 
 
 def _check_port(port: Path) -> None:

@@ -24,6 +24,12 @@
         <transport_id>hivla_loopback</transport_id>
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
+      <!-- ROS needs no type look-up, and Fast DDS 3.2 can crash in it while many nodes start. -->
+      <propertiesPolicy>
+        <properties>
+          <property><name>fastdds.type_propagation</name><value>disabled</value></property>
+        </properties>
+      </propertiesPolicy>
       <builtin>
         <initialPeersList>
           <locator><udpv4><address>127.0.0.1</address></udpv4></locator>

@@ -8,10 +8,12 @@ import shlex
 import shutil
 import signal
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from hivla_ros.agent.loading import check_models
+from hivla_ros.contract import topics
 from hivla_ros.contract.errors import BadInputError, HivlaError
 from hivla_ros.contract.settings import Settings
 from hivla_ros.nodes import middleware
@@ -21,6 +23,7 @@ from hivla_ros.rig.description import Rig
 from hivla_ros.rig.files import load_rig
 from hivla_ros.sim.policies import known_commands
 
+_DEVICE_WAIT = 7.0
 atexit.register(middleware.remove_abandoned)
 
 
@@ -85,10 +88,27 @@ def running_graph(
         # Until our own nodes are up, those that answer might be another run's.
         client.wait_until(lambda: graph.is_up, 'the nodes', 600)
         client.wait_until(lambda: client.gate, 'the gate', 60)
+        _wait_for_devices(client, load_rig(settings.rig), job)
         if job == 'autonomy':
             client.wait_until_ready()
         stack.callback(_uninterrupted, lambda: hold(client))
         yield graph, client
+
+
+def _wait_for_devices(client: Client, rig: Rig, job: Job) -> None:
+    """Drivers that were there first take a few seconds to be found, and cameras to open."""
+    cameras = [name for name, camera in rig.cameras.items() if camera.is_real and job != 'arms']
+    wanted = [topics.JOINT_STATES, *[topics.LEADER_STATES] * (job == 'record')]
+    mailboxes = [
+        client.node.mailbox(t, raw=True) for t in (*wanted, *map(topics.CAMERA_INFO.of, cameras))
+    ]
+    silent, deadline = mailboxes, time.monotonic() + _DEVICE_WAIT
+    # What is still absent then is named by the gate, when something is asked of it.
+    while silent and time.monotonic() < deadline:
+        client.pause(topics.TICK)
+        silent = [mailbox for mailbox in silent if not mailbox.take()]
+    for mailbox in mailboxes:
+        client.node.destroy_subscription(mailbox.subscription)
 
 
 def runs_already() -> bool:

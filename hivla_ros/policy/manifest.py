@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import Record, read_file, validate
 from hivla_ros.policy.interface import Description
-from hivla_ros.rig.description import Rig
+from hivla_ros.rig.description import Gripper, Rig
 
 MANIFEST, WEIGHTS, GRAPH, SAMPLES = (
     'manifest.json',
@@ -16,6 +16,7 @@ MANIFEST, WEIGHTS, GRAPH, SAMPLES = (
     'policy.onnx',
     'samples.safetensors',
 )
+_SAME_STOP = 0.1
 GripperConvention = Literal['servo_angle', 'as_recorded']
 
 
@@ -55,6 +56,8 @@ class Manifest(Record):
     colour_order: Literal['rgb']
     joints: list[str] = Field(min_length=1, max_length=128)
     gripper_convention: GripperConvention
+    gripper_stops: dict[str, Gripper] = Field(default_factory=dict)
+    """Those of the rig that it was trained on, by joint, where they are known."""
     rate: float = Field(gt=0, le=1000)
     chunk_length: int = Field(ge=2, le=1000)
     max_prefix: int = Field(0, ge=0, le=500)
@@ -91,6 +94,14 @@ class Manifest(Record):
         problems = camera_problems(self.cameras, rig)
         if self.gripper_convention != 'servo_angle':
             problems.append('its grippers are not in servo angles')
+        for side, arm in rig.arms.items():
+            ours, own = arm.gripper, self.gripper_stops.get(f'{side}_gripper', arm.gripper)
+            if max(abs(own.closed - ours.closed), abs(own.open - ours.open)) > _SAME_STOP:
+                problems.append(
+                    f'its {side} gripper closes at {own.closed} and opens at {own.open} rad, but '
+                    f"the rig's at {ours.closed} and {ours.open} (`hivla data convert --rig` "
+                    'fits its training data to this rig)'
+                )
         refuse_misfit(rig, self.joints, problems)
 
 

@@ -151,4 +151,11 @@ def test_no_driver_starts_beside_another_or_without_its_port(ports, monkeypatch)
     refused('ttyDXL_leader_left is missing')
     assert len(plan_drivers(arguments('bringup', use_sim='true'), ports)['arms']) == 4
     monkeypatch.setattr(surroundings, 'running_drivers', lambda: {'/leader_right': os.environ})
-    refused('/leader_right already runs', use_sim='true')
+    planned = plan_drivers(arguments('bringup', use_sim='true'), ports)['arms']
+    assert [arm['control']['robot_name'] for arm in planned] == [
+        'follower_left',
+        'leader_left',
+        'follower_right',
+    ]
+    monkeypatch.setattr(surroundings, 'running_drivers', lambda: {'/follower_solo': os.environ})
+    refused('/follower_solo already runs', rig='solo', leaders='false')

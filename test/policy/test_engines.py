@@ -9,6 +9,8 @@ from safetensors.numpy import load_file, save_file
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.settings import PRETRAINED
 from hivla_ros.policy.engines import load_policy
+from hivla_ros.policy.manifest import read_manifest
+from hivla_ros.rig.description import Gripper
 
 
 @pytest.fixture
@@ -71,3 +73,12 @@ def test_running_a_policy_loads_no_torch_simulator_or_telemetry():
 
 def test_the_shipped_weights_stay_small():
     assert sum(path.stat().st_size for path in PRETRAINED.glob('*/*')) < 40e6
+
+
+def test_a_policy_from_a_rig_with_other_end_stops_is_refused(rig):
+    manifest = read_manifest(PRETRAINED / 'policy')
+    stops = {'left_gripper': rig.arms['left'].gripper}
+    manifest.model_copy(update={'gripper_stops': stops}).check_against(rig)
+    stops = {'left_gripper': Gripper(closed=-0.62, open=1.49)}
+    with pytest.raises(BadInputError, match='left gripper closes at -0.62'):
+        manifest.model_copy(update={'gripper_stops': stops}).check_against(rig)

@@ -1,0 +1,23 @@
+from types import SimpleNamespace
+
+from hivla_ros.agent.interface import Decision, Step
+from hivla_ros.agent.local_planner import LocalPlanner
+
+
+def planner(done):
+    """It reads any task as two steps, and sees both as done, or neither."""
+    seen = SimpleNamespace(yes=float(done), no=float(not done), cannot=0.0)
+    checker = SimpleNamespace(cameras=[], check=lambda images, steps: [seen] * len(steps))
+    return LocalPlanner(
+        lambda task: SimpleNamespace(steps=['a', 'b'], probability=1), checker, 0.8, 'a'
+    )
+
+
+def test_a_skipped_step_is_not_given_again_though_it_is_plainly_undone():
+    assert planner(done=False).decide({}, 'task', [Step('a', True)]).text == 'a'
+    assert planner(done=False).decide({}, 'task', [Step('a', True, by_operator=True)]).text == 'b'
+
+
+def test_a_step_marked_as_failed_is_tried_again_though_it_looks_done():
+    assert planner(done=True).decide({}, 'task', [Step('a', False)]) == Decision('done')
+    assert planner(done=True).decide({}, 'task', [Step('a', False, by_operator=True)]).text == 'a'
