@@ -15,8 +15,8 @@ NODES = {'planner', 'controller', 'inference', 'detector', 'arms', 'twin', 'tele
 
 @pytest.mark.parametrize(
     'twin',
-    [[], ['--set', 'twin.xs_sdk=true', '--set', 'twin.parked=true']],
-    ids=['plain', 'xs_sdk'],
+    [['--record', 'episodes'], ['--set', 'twin.xs_sdk=true', '--set', 'twin.parked=true']],
+    ids=['recorded', 'xs_sdk'],
 )
 def test_a_task_in_words_moves_both_arms_and_leaves_a_video(hivla, tmp_path, twin):
     status, result, done = hivla(
@@ -27,8 +27,13 @@ def test_a_task_in_words_moves_both_arms_and_leaves_a_video(hivla, tmp_path, twi
     assert (
         'command  put the red cube in the red cup' in done.stdout and 'verdict  yes' in done.stdout
     )
-    with av.open(str(tmp_path / result['video'])) as video:
-        assert sum(1 for _ in video.decode(video=0)) > 20
+    videos = [result['video']]
+    if '--record' in twin:
+        episode = tmp_path / 'episodes' / 'episode_000000.mcap'
+        videos.append(hivla('video', episode, '--out', 'again.mp4')[1]['video'])
+    for name in videos:
+        with av.open(str(tmp_path / name)) as video:
+            assert sum(1 for _ in video.decode(video=0)) > 20
 
 
 def test_an_impossible_task_is_refused(hivla):
