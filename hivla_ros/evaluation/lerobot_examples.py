@@ -32,7 +32,7 @@ def build(job: dict[str, Any]) -> None:
         input_features={'observation.state': state} | pictures,
         output_features={'action': PolicyFeature(FeatureType.ACTION, tuple(mean.shape))},
         device='cpu',
-        **job['options'],
+        **{name: tuple(x) if isinstance(x, list) else x for name, x in job['options'].items()},
     )
     policy = get_policy_class(config.type)(config)
     if job.get('backbone'):

@@ -11,9 +11,9 @@ from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.policy.interface import Observation, Policy
 from hivla_ros.rig.description import Gripper, Rig
+from hivla_ros.rig.gripper_scales import SCALES, GripperScale
 
 SERVO_ANGLE = 'servo_angle'
-_ROS1, _ROS2 = Gripper(closed=-0.6213, open=1.4910), Gripper(closed=0.6197, open=1.6214)
 _OPENINGS = np.linspace(-0.25, 1.25, 1501)
 
 
@@ -21,14 +21,14 @@ _OPENINGS = np.linspace(-0.25, 1.25, 1501)
 class Units:
     """Both scales are told by the opening, 0 closed and 1 open, so that they suit any end stops."""
 
-    state: Callable[[float], float]
+    state: Callable[[Any], Any]
     closed: float = 0.0
     open: float = 1.0
     """The actions that close and open it."""
 
     def opening_of_state(self, value: float) -> float:
         """A finger's travel turns back past a right angle; this gives the nearer solution."""
-        table = np.array([self.state(opening) for opening in _OPENINGS])
+        table = self.state(_OPENINGS)
         sign = np.sign(self.state(1) - self.state(0))
         end = int(np.argmax(sign * table)) + 1
         return float(np.interp(sign * value, sign * table[:end], _OPENINGS[:end]))
@@ -40,31 +40,18 @@ class Units:
         return self.closed + opening * (self.open - self.closed)
 
 
-def _finger(angle: float, horn: float, link: float) -> float:
-    """The driver's finger position, in metres."""
-    return horn * math.sin(angle) + math.sqrt(link**2 - (horn * math.cos(angle)) ** 2)
+def _scaled(scale: GripperScale, stops: Gripper) -> Units:
+    """For a gripper with these stops, whose angles are told on that stack's scale."""
+    return Units(
+        lambda opening: scale.state(stops.closed + opening * (stops.open - stops.closed)),
+        scale.stops.opening(stops.closed),
+        scale.stops.opening(stops.open),
+    )
 
 
-def _ros1_state(angle: float) -> float:
-    return (_finger(angle, 0.022, 0.036) - 0.01844) / (0.058 - 0.01844)
-
-
-def _ros2_state(position: float) -> float:
-    return (position - 0.044) / (0.0579 - 0.044)
-
-
-NAMED = {
-    'aloha_ros1': Units(lambda opening: _ros1_state(_ROS1.angle(opening))),
-    'aloha_ros2': Units(lambda opening: _ros2_state(_finger(_ROS2.angle(opening), 0.0275, 0.035))),
-    # That branch puts the servo angle through the constants for the finger's position.
-    'aloha_2_0': Units(lambda opening: _ros2_state(_ROS2.angle(opening))),
-    # The wire has ROS 1's constants, but the model learnt on grippers with ROS 2's end stops.
-    'pi0': Units(
-        lambda opening: _ros1_state(_ROS2.angle(opening)),
-        _ROS1.opening(_ROS2.closed),
-        _ROS1.opening(_ROS2.open),
-    ),
-}
+NAMED = {name: _scaled(scale, scale.stops) for name, scale in SCALES.items()}
+# The wire has ROS 1's scale, but the model learnt on grippers with ROS 2's end stops.
+NAMED['pi0'] = _scaled(SCALES['ros1'], SCALES['main'].stops)
 CHOICES = f'{SERVO_ANGLE}, {", ".join(NAMED)}, or its values for closed and open, such as 0..1'
 
 

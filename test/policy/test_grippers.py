@@ -9,9 +9,9 @@ from hivla_ros.rig.description import Gripper
 
 STOCK, MODIFIED = Gripper(closed=0.6197, open=1.6214), Gripper(closed=1.5, open=2.487)
 ENDS = {
-    'aloha_ros1': (0, 1),
-    'aloha_ros2': (-0.08, 1.33),
-    'aloha_2_0': (41.4, 113.5),
+    'ros1': (0, 1),
+    'main': (-0.08, 1.33),
+    '2.0': (41.4, 113.5),
     '0..1': (0, 1),
     '100..0': (100, 0),
     '-0.62..1.49': (-0.62, 1.49),

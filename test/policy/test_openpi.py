@@ -123,7 +123,7 @@ def shipped(rig):
 @pytest.fixture
 def served(shipped, rig, monkeypatch):
     monkeypatch.setenv(wire.KEY_VARIABLE, 'sesame')
-    service = Service(shipped, describe_policy(make_settings(), rig), rig, 'aloha_ros1')
+    service = Service(shipped, describe_policy(make_settings(), rig), rig, 'ros1')
     with listen(service, '127.0.0.1', 0) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f'ws://127.0.0.1:{server.socket.getsockname()[1]}'

@@ -11,8 +11,8 @@ class Conventions(UserRecord):
     gripper: str = Field(
         '',
         max_length=50,
-        description="The policy's gripper units: `servo_angle`, `aloha_ros1`, `aloha_ros2`, "
-        '`aloha_2_0`, `pi0`, or its values for closed and open, such as `0..1`.',
+        description="The policy's gripper units: `servo_angle`, `ros1`, `main`, `2.0`, "
+        '`pi0`, or its values for closed and open, such as `0..1`.',
     )
     joints: str = Field(
         '',

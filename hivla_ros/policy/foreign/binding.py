@@ -111,7 +111,7 @@ class Foreign:
         for kind, scaling in (('state', self.outline.state), ('action', self.outline.action)):
             for column, units, _ in grippers.columns:
                 openings = np.linspace(-_PAST_THE_STOPS, 1 + _PAST_THE_STOPS, 15)
-                limits[column] = np.array(list(map(getattr(units, kind), openings)))
+                limits[column] = getattr(units, kind)(openings)
             for joint, centre, reach in zip(self.joints, scaling.centre, limits, strict=True):
                 if not reach.min() <= centre <= reach.max():
                     raise BadInputError(

@@ -1,6 +1,7 @@
 """Reads a LeRobot checkpoint's configuration, processors and statistics, without LeRobot."""
 
 import contextlib
+import json
 import os
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,10 @@ from hivla_ros.policy.foreign.checkpoint import (
 )
 from hivla_ros.policy.foreign.manifest import Outline, Scaling
 from hivla_ros.policy.foreign.statistics import scaling
+from hivla_ros.policy.grippers import SERVO_ANGLE
 from hivla_ros.policy.naming import ALOHA_JOINTS, camera_names
+from hivla_ros.rig.description import Gripper
+from hivla_ros.rig.gripper_scales import SCALES
 
 CONFIG = 'config.json'
 _ARCHITECTURES = ('act', 'diffusion', 'smolvla')
@@ -141,17 +145,32 @@ def read_lerobot(folder: Path, stated: Conventions, sizes: Sizes) -> Checkpoint:
 
 
 def _from_training_data(folder: Path) -> dict[str, Any]:
-    """The rate and joint order, if the dataset that the checkpoint names is on this machine."""
-    found: dict[str, Any] = {'trained_on': 'unknown'}
-    with contextlib.suppress(BadInputError, LookupError, TypeError, ValueError, AttributeError):
+    """What the dataset that the checkpoint names has to say, if it is on this machine."""
+    found: dict[str, Any] = {'trained_on': 'unknown', 'conventions': {}}
+    unreadable = BadInputError, OSError, LookupError, TypeError, ValueError, AttributeError
+    with contextlib.suppress(*unreadable):
         dataset = read_file(folder / 'train_config.json')['dataset']
         home = os.environ.get('HF_LEROBOT_HOME') or Path.home() / '.cache/huggingface/lerobot'
         root = Path(dataset.get('root') or Path(home, dataset['repo_id']))
-        found['trained_on'] = root.name
+        found['trained_on'], known = root.name, found['conventions']
         info = read_file(root / 'meta/info.json')
-        found['conventions'] = Conventions(rate=info['fps'])
+        known['rate'] = float(info['fps'])
         orders = [info['features'][key]['names'] for key in (STATE, ACTION)]
         state, action = (order['motors'] if isinstance(order, dict) else order for order in orders)
         if state == action and sorted(state) == sorted(ALOHA_JOINTS):
-            found['conventions'] = Conventions(rate=info['fps'], joints=','.join(state))
+            known['joints'] = ','.join(state)
+        # Only a dataset that `hivla data convert` wrote has these.
+        notes = list(map(json.loads, (root / 'meta/hivla.jsonl').read_text('utf-8').splitlines()))
+        found['simulated'] = bool(notes) and all(note['simulated'] for note in notes)
+        [units] = {_gripper_units(note) for note in notes}
+        known['gripper'] = units
     return found
+
+
+def _gripper_units(note: dict[str, Any]) -> str:
+    """Known only if all the grippers had the same stops, and those of their scale."""
+    [stops] = {Gripper(**ends) for ends in note['gripper_stops'].values()}
+    if note['grippers'] == SERVO_ANGLE:
+        return f'{stops.closed}..{stops.open}'
+    scales = {(name, scale.stops): name for name, scale in SCALES.items()}
+    return (scales | {('ros1', SCALES['main'].stops): 'pi0'})[note['grippers'], stops]

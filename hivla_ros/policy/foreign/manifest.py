@@ -14,7 +14,7 @@ from hivla_ros.policy.manifest import MANIFEST
 TOKENIZER = 'tokenizer.json'
 MAX_TOLERANCE = 0.05
 Architecture = Literal['act', 'original_act', 'diffusion', 'smolvla']
-Stage = Annotated[str, Field(pattern=r'^(camera_\d{1,2}|command|context|step)$')]
+Stage = Annotated[str, Field(pattern=r'^(camera_\d{1,2}|command|context|head|step)$')]
 Side = Annotated[int, Field(ge=1, le=4096)]
 
 

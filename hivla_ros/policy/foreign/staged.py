@@ -27,7 +27,7 @@ class Network:
     def __init__(
         self, manifest: ExportedManifest, graphs: Mapping[str, Graph], folder: Path
     ) -> None:
-        self.manifest, self._graphs, self.engine_name = manifest, graphs, ''
+        self.manifest, self.graphs, self.engine_name = manifest, graphs, ''
         self._rng = np.random.default_rng()
         self._seen: dict[str, collections.deque[tuple[bytes, Array]]] = {
             name: collections.deque(maxlen=manifest.history) for name in manifest.cameras
@@ -44,7 +44,7 @@ class Network:
         if manifest.sampler:
             rows = self.sample(manifest.sampler, context, observation.noise)
         else:
-            rows = context['actions']
+            rows = self.graphs['head'](context)['actions']
         # A diffusion policy's first rows go with its earlier observations.
         rows = rows[0, -manifest.chunk_length :, : len(manifest.action.centre)]
         return unnormalise(rows, manifest.action)
@@ -54,14 +54,14 @@ class Network:
         states = normalise(np.array([moment.joints for moment in past]), manifest.state)
         inputs = {'state': states.astype(np.float32)}
         for index, camera in enumerate(manifest.cameras):
-            graph = self._graphs[manifest.camera_graphs[index]]
+            graph = self.graphs[manifest.camera_graphs[index]]
             features = [self._encode(graph, camera, moment.images[camera]) for moment in past]
             inputs[f'features_{index}'] = np.stack(features)
         if manifest.takes_text and observation.command != self._command:
             encoding = self._tokenizer.encode(observation.command.removesuffix('\n') + '\n')
             inputs['mask'] = np.array([encoding.attention_mask], np.int32)
-            inputs |= self._graphs['command']({'tokens': np.array([encoding.ids], np.int32)})
-        context = self._graphs['context'](inputs)
+            inputs |= self.graphs['command']({'tokens': np.array([encoding.ids], np.int32)})
+        context = self.graphs['context'](inputs)
         self._command = observation.command
         return context
 
@@ -74,7 +74,7 @@ class Network:
         sample: Array = noise[:1].astype(np.float32)
         for index, step in enumerate(sampler.steps):
             inputs = {'sample': sample, 'step': np.array([index], np.int32)}
-            prediction = self._graphs['step']({**context, **inputs})['prediction']
+            prediction = self.graphs['step']({**context, **inputs})['prediction']
             context = {}  # The graph keeps it.
             clean = step.clean_from_sample * sample + step.clean_from_prediction * prediction
             if sampler.clip is not None:

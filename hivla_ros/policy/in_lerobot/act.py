@@ -1,4 +1,4 @@
-"""ACT: a backbone for each frame, then one pass of the transformer."""
+"""ACT: a backbone for each frame, then the transformer's encoder, then its decoder."""
 
 from typing import Any
 
@@ -60,17 +60,22 @@ def write_graphs(policy: Any, writer: GraphWriter) -> dict[str, Any]:
     def tokens(maps: Tensor) -> Tensor:
         return maps.flatten(2).transpose(1, 2)
 
-    features = writer.write_cameras([encode] * len(writer.cameras))
+    stem, model.backbone['conv1'] = model.backbone['conv1'], nn.Identity()
+    features = writer.write_cameras([encode] * len(writer.cameras), stem=stem)
     places = [tokens(model.encoder_cam_feat_pos_embed(maps)) for maps in features.values()]
     position = torch.cat([model.encoder_1d_feature_pos_embed.weight[None], *places], 1)
     latent = model.encoder_latent_input_proj(torch.zeros(1, 1, config.latent_dim))
     queries = model.decoder_pos_embed.weight[None]
 
-    def predict(state: Tensor, *maps: Tensor) -> Tensor:
+    def read(state: Tensor, *maps: Tensor) -> Tensor:
         joints = model.encoder_robot_state_input_proj(state[None])
-        seen = model.encoder(torch.cat([latent, joints, *map(tokens, maps)], 1), position)
+        return model.encoder(torch.cat([latent, joints, *map(tokens, maps)], 1), position)
+
+    def predict(seen: Tensor) -> Tensor:
         return model.action_head(model.decoder(torch.zeros_like(queries), seen, queries, position))
 
     state = torch.zeros(1, *config.robot_state_feature.shape)
-    writer.write('context', predict, {'state': state} | features, ['actions'])
+    seen = writer.write('context', read, {'state': state} | features, ['seen'])
+    # A graph of its own, so that it can stay exact: it costs little, and its errors count most.
+    writer.write('head', predict, {'seen': seen}, ['actions'])
     return {'chunk_length': config.chunk_size}

@@ -44,6 +44,10 @@ def _attend(mask: Tensor, _: int, width: int, query: Tensor, key: Tensor, value:
     return mixed.reshape(1, groups * shared, rows, width).transpose(1, 2).flatten(2)
 
 
+def _rows(table: Tensor, indices: Tensor) -> Tensor:
+    return table.index_select(0, indices.flatten()).unflatten(0, indices.shape)
+
+
 def _tabulated_rope(width: int) -> Any:
     """LeRobot's rotation read off once, because its angles would not survive 16-bit floats."""
     half = width // 2
@@ -54,7 +58,7 @@ def _tabulated_rope(width: int) -> Any:
 
     def rotate(x: Tensor, positions: Tensor) -> Tensor:
         swapped = torch.cat([x[..., half:], x[..., :half]], -1)
-        return x * cosines[positions] + swapped * sines[positions]
+        return x * _rows(cosines, positions) + swapped * _rows(sines, positions)
 
     return rotate
 
@@ -149,7 +153,9 @@ def write_graphs(policy: Any, writer: GraphWriter, before: Any, folder: Path) ->
     with (
         mock.patch.object(smolvlm_with_expert, 'apply_rope', rope),
         mock.patch.object(
-            modeling_smolvla, 'create_sinusoidal_pos_embedding', lambda step, *_, **__: table[step]
+            modeling_smolvla,
+            'create_sinusoidal_pos_embedding',
+            lambda at, *_, **__: _rows(table, at),
         ),
     ):
         names = ['used', *(f'{side}_{index}' for index in layers for side in ('keys', 'values'))]

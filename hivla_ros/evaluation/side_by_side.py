@@ -1,0 +1,205 @@
+"""An exported checkpoint beside LeRobot's own inference, taking turns on the same new frames."""
+
+import itertools
+import json
+import logging
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from hivla_ros.contract.arrays import Array
+from hivla_ros.contract.errors import BadInputError
+from hivla_ros.contract.settings import Settings
+from hivla_ros.contract.settings.foreign import Conventions
+from hivla_ros.evaluation.statistics import percentiles_ms
+from hivla_ros.learning.exporting import Request, export_foreign, save_samples
+from hivla_ros.policy import engines
+from hivla_ros.policy.foreign import converting, lerobot_process
+from hivla_ros.policy.foreign.binding import Foreign, camera_sizes
+from hivla_ros.policy.foreign.checkpoint import Sizes
+from hivla_ros.policy.foreign.samples import write_samples
+from hivla_ros.policy.foreign.staged import Network, load_network
+from hivla_ros.policy.foreign.statistics import unnormalise
+from hivla_ros.policy.interface import Observation
+from hivla_ros.rig.description import Rig
+from hivla_ros.rig.files import load_rig
+
+log = logging.getLogger(__name__)
+TOLERANCE, OVER_FASTEST, OVER_GPU = 0.01, 2.0, 3.0
+_WARM_UPS, _LEAST_CALLS, _MOST_CALLS, _EXPORT_FRAMES = 2, 5, 40, 16
+# Of the actions in ACT's 50 demonstrations of a simulated cube transfer (Zhao et al., 2023).
+_MEAN = [-0.008, -0.628, 1.031, -0.047, -0.472, -0.075, 0.374]
+_MEAN += [-0.037, -0.326, 0.9, -0.214, -0.318, -0.234, 0.552]
+_STD = [0.013, 0.296, 0.167, 0.046, 0.148, 0.088, 0.307]
+_STD += [0.106, 0.276, 0.181, 0.263, 0.307, 0.531, 0.384]
+_COMMAND = 'put the red cube in the blue cup'
+_EXAMPLE = Conventions(gripper='0..1', joints='aloha', rate=50)
+
+
+def build_example(
+    python: Path, architecture: str, cameras: Sizes, out: Path, options: dict[str, Any]
+) -> None:
+    """An untrained checkpoint. `backbone` among the options names weights on the hub."""
+    with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
+        job = {
+            'architecture': architecture,
+            'cameras': cameras,
+            'statistics': {'mean': _MEAN, 'std': _STD},
+            'options': {name: value for name, value in options.items() if name != 'backbone'},
+            'backbone': options.get('backbone'),
+            'out': f'{scratch}/draft',
+        }
+        lerobot_process.run(python, 'hivla_ros.evaluation.lerobot_examples', job)
+        Path(scratch, 'draft').rename(out)
+
+
+def compare(
+    settings: Settings,
+    seconds: float,
+    architecture: str,
+    cameras: list[str],
+    options: dict[str, Any],
+    target: float,
+) -> dict[str, Any]:
+    """On the checkpoint that the settings name, or else on an example of full size."""
+    python, rig = lerobot_process.find_python(settings.foreign), load_rig(settings.rig)
+    threads, example = len(os.sched_getaffinity(0)), engines.cache_folder() / 'bench' / architecture
+    controller = settings.controller.model_copy(update={'threads': threads})
+    settings = settings.model_copy(update={'controller': controller})
+    example.parent.mkdir(parents=True, exist_ok=True)
+    if not (settings.policy or example.exists()):
+        log.info('Building a checkpoint with LeRobot. It is kept in %s.', example)
+        build_example(python, architecture, dict.fromkeys(cameras, (640, 480)), example, options)
+    stated = settings.foreign if settings.policy else _EXAMPLE
+    foreign = Foreign(settings.policy or str(example), stated, camera_sizes(rig))
+    if not foreign.checkpoint or foreign.outline.architecture != architecture:
+        raise BadInputError(f"Give one of LeRobot's {architecture} checkpoints, or no --policy.")
+    radians = foreign.fit(rig).radians
+    ours = _exported(foreign, radians, rig, settings)
+    on_gpu = ours.engine_name == 'tensorrt'
+    frames = _frames(foreign, rig, settings.seed + 1)
+    observations = list(itertools.islice(frames, _WARM_UPS + _MOST_CALLS))
+    times, chunks = _take_turns(python, foreign, ours, observations, threads, seconds)
+    median = {way: float(np.median(values)) for way, values in times.items()}
+    errors = {
+        way: float((np.abs(chunks[way] - chunks['default']) * radians).max()) for way in chunks
+    }
+    theirs = [way for way in median if way != 'ours']
+    fastest = min(theirs, key=median.__getitem__)
+    speedup, over_fastest = (median[way] / median['ours'] for way in ('default', fastest))
+    is_fast = speedup >= OVER_GPU if on_gpu else speedup >= target and over_fastest >= OVER_FASTEST
+    return {
+        'speedup': round(speedup, 2),
+        'baseline': "LeRobot's default inference",
+        'speedup_over_fastest': round(over_fastest, 2),
+        'fastest': fastest,
+        'checkpoint': settings.policy or 'full size and untrained, on a pretrained backbone',
+        'engine': ours.engine_name,
+        'precisions': ours.manifest.precisions,
+        'threads': threads,
+        'calls': len(times['ours']),
+        'ms': {way: percentiles_ms(values) for way, values in times.items()},
+        'max_error_rad': errors['ours'],
+        'lerobots_own_error_rad': {way: errors[way] for way in theirs[1:]},
+        'range_of_actions_rad': float((np.ptp(chunks['default'], axis=0) * radians).max()),
+        'passed': is_fast and errors['ours'] <= TOLERANCE,
+    }
+
+
+def _exported(foreign: Foreign, radians: Array, rig: Rig, settings: Settings) -> Network:
+    """As `hivla export --data` would write it, from frames other than those that are timed."""
+    exact, options = foreign.folder(settings), settings.controller
+    folder = engines.cache_folder() / 'bench' / f'{exact.name}-{options.engine}-{settings.seed}'
+    if not folder.exists():
+        seen = list(itertools.islice(_frames(foreign, rig, settings.seed), _EXPORT_FRAMES))
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            (draft := Path(scratch, 'draft')).mkdir()
+            export_foreign(foreign, radians, settings, Request('auto', TOLERANCE, seen), draft)
+            draft.rename(folder)
+    return load_network(folder, options.engine, options.threads, radians)
+
+
+def _frames(foreign: Foreign, rig: Rig, seed: int) -> Iterator[Observation]:
+    """The twin's pictures along the expert's way, and joints like those of the training data."""
+    from hivla_ros.sim import cups
+    from hivla_ros.sim.cameras import TwinCameras
+    from hivla_ros.sim.practice import practise
+    from hivla_ros.sim.twin import Twin
+
+    twin, rng = Twin(rig), np.random.default_rng(seed)
+    cameras, names = TwinCameras(twin), zip(foreign.outline.cameras, foreign.cameras, strict=True)
+    sources = dict(names)
+    while True:
+        for _ in itertools.islice(practise(twin, cups.layout(rng), rng), 0, None, 7):
+            # Sensor noise, without which a camera on a resting arm would repeat its frame.
+            clean = {theirs: cameras.render(ours) for theirs, ours in sources.items()}
+            images = {
+                name: (image + rng.normal(0, 2, image.shape)).clip(0, 255).astype(np.uint8)
+                for name, image in clean.items()
+            }
+            joints = unnormalise(rng.normal(size=len(foreign.joints)), foreign.outline.state)
+            yield Observation(images, joints, _COMMAND)
+
+
+def _take_turns(
+    python: Path,
+    foreign: Foreign,
+    ours: Network,
+    observations: list[Observation],
+    threads: int,
+    seconds: float,
+) -> tuple[dict[str, list[float]], dict[str, Array]]:
+    assert foreign.checkpoint
+    shape = ours.manifest.sampler.noise_shape if ours.manifest.sampler else (0,)
+    noise = np.random.default_rng(0).standard_normal((len(observations), *shape), np.float32)
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, 'samples')
+        write_samples(path, foreign.outline, observations)
+        save_samples(load_file(path) | {'noise': noise}, observations, path)
+        job = converting.job_for(foreign.checkpoint, path) | {'threads': threads}
+        job['device'] = 'cuda' if ours.engine_name == 'tensorrt' else 'cpu'
+        log.info('Warming up. The first time, torch.compile takes many minutes.')
+        with lerobot_process.start(python, 'hivla_ros.evaluation.lerobot_baseline', job) as started:
+            process, end = started[0], 0.0
+            ways = 'ours', 'default', 'amp', _worth_compiling(process)
+            results: dict[str, list[Any]] = {way: [] for way in ways}
+            for row, seen in enumerate(observations):
+                if row == _WARM_UPS:
+                    end = time.monotonic() + seconds
+                if row >= _WARM_UPS + _LEAST_CALLS and time.monotonic() > end:
+                    break
+                for way, found in results.items():
+                    time.sleep(0.05)  # The other side's threads spin after their last call.
+                    found.append(
+                        _time(ours, seen, noise[row]) if way == 'ours' else _ask(process, way, row)
+                    )
+    timed = {way: list(zip(*found[_WARM_UPS:], strict=True)) for way, found in results.items()}
+    times = {way: list(columns[0]) for way, columns in timed.items()}
+    return times, {way: np.array(columns[1]) for way, columns in timed.items()}
+
+
+def _worth_compiling(process: Any) -> str:
+    """Compiling is slow, so it is done once, with amp only if that helps on this CPU."""
+    pairs = [[_ask(process, way, row)[0] for way in ('default', 'amp')] for row in range(3)]
+    default, amp = np.min(pairs, 0)
+    return 'amp+compile' if amp < 0.85 * default else 'compile'
+
+
+def _time(ours: Network, seen: Observation, noise: Array) -> tuple[float, Array]:
+    started = time.perf_counter()
+    chunk = ours.infer(Observation(seen.images, seen.joints, seen.command, noise=noise))
+    return time.perf_counter() - started, chunk
+
+
+def _ask(process: Any, way: str, row: int) -> Any:
+    print(json.dumps([way, row]), file=process.stdin, flush=True)
+    if reply := process.stdout.readline():
+        return json.loads(reply)
+    raise subprocess.CalledProcessError(process.wait(), way)

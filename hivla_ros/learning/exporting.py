@@ -1,0 +1,146 @@
+"""Writes a checkpoint as a folder that needs no LeRobot, if it gives LeRobot's actions."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from hivla_ros.contract.arrays import Array
+from hivla_ros.contract.errors import BadInputError, HivlaError
+from hivla_ros.contract.settings import Settings
+from hivla_ros.learning.lowering import Lowering
+from hivla_ros.policy import engines
+from hivla_ros.policy.engines import tensorrt_engine
+from hivla_ros.policy.foreign import converting, lerobot_process
+from hivla_ros.policy.foreign.binding import Foreign
+from hivla_ros.policy.foreign.manifest import TOKENIZER, read_exported
+from hivla_ros.policy.foreign.samples import Sample, read_samples, write_samples
+from hivla_ros.policy.foreign.staged import Network
+from hivla_ros.policy.interface import Observation
+from hivla_ros.policy.learned import Precision
+from hivla_ros.policy.manifest import SAMPLES
+
+_LADDERS: dict[str, list[Precision]] = {
+    'tensorrt': ['fp16'],
+    'openvino': ['bf16', 'int8'],
+    'onnxruntime': ['int8'],
+}
+_KEPT_SAMPLES = 2
+
+
+@dataclass(frozen=True)
+class Request:
+    precision: str = 'auto'
+    tolerance: float = 0.01
+    observations: Sequence[Observation] = ()
+    """In the policy's own units. Every other one calibrates, and the rest are the check."""
+
+
+def why_only_built(engine: str) -> str | None:
+    """TensorRT-RTX can build an engine that this machine cannot run."""
+    can_build = engine == 'tensorrt' and tensorrt_engine.installed_flavour() == 'tensorrt_rtx'
+    return tensorrt_engine.why_unavailable() if can_build else None
+
+
+def export_foreign(
+    foreign: Foreign, radians: Array, settings: Settings, request: Request, out: Path
+) -> dict[str, Any]:
+    engine = settings.controller.engine
+    name = engines.choose_engine()[0] if engine == 'auto' else engine
+    _check_request(name, request)
+    exact, obstacle = foreign.folder(settings), why_only_built(name)
+    manifest, runs_on = read_exported(exact), 'onnxruntime' if obstacle else name
+    if set(manifest.precisions.values()) != {'fp32'}:
+        raise BadInputError(f'{exact} has been rounded already. Export its checkpoint instead.')
+    with tempfile.TemporaryDirectory(dir=out) as scratch, engines.explaining_failures(exact, name):
+        lowering = Lowering(exact, Path(scratch), runs_on, settings.controller.threads)
+        path = Path(scratch, SAMPLES) if request.observations else exact / SAMPLES
+        if request.observations:
+            _write_reference(foreign, lowering.network, settings, request.observations[1::2], path)
+        samples = read_samples(path, manifest)
+        _lower(lowering, name, request, samples, radians)
+        errors = lowering.network.errors(samples) * radians
+        per_joint = dict(zip(foreign.joints, errors.round(6).tolist(), strict=True))
+        refuse_over_tolerance(per_joint, request.tolerance)
+        for stage, file in lowering.files.items():
+            if obstacle:
+                (out / f'{stage}.engine').write_bytes(tensorrt_engine.build(file))
+            shutil.copyfile(file, out / f'{stage}.onnx')
+        _keep_samples(path, samples, out / SAMPLES)
+    if manifest.takes_text:
+        shutil.copyfile(exact / TOKENIZER, out / TOKENIZER)
+    changes = {'precisions': lowering.precisions, 'tolerance': request.tolerance}
+    manifest.model_copy(update=changes | {'conventions': foreign.conventions}).write(out)
+    source = 'LeRobot' if foreign.checkpoint or not request.observations else 'the 32-bit graphs'
+    return {
+        'engine': name,
+        'precisions': lowering.precisions,
+        'compared_with': source,
+        'frames': len(samples),
+        'max_error_rad': max(per_joint.values()),
+        'error_per_joint': per_joint,
+    }
+
+
+def refuse_over_tolerance(per_joint: dict[str, float], tolerance: float) -> None:
+    over = [f'{joint} {error:.4f}' for joint, error in per_joint.items() if not error <= tolerance]
+    if over:
+        raise HivlaError(
+            f'Nothing was written: the export differs from its source by more than {tolerance} '
+            f'rad ({", ".join(over)}). Choose a higher --precision, or auto.'
+        )
+
+
+def _check_request(engine: str, request: Request) -> None:
+    if engine not in _LADDERS:
+        raise BadInputError(f'A checkpoint cannot run on {engine}. Choose from {list(_LADDERS)}.')
+    offered = ['auto', 'fp32', *_LADDERS[engine]]
+    if request.precision not in offered:
+        raise BadInputError(f'{engine} has no {request.precision}. Choose {", ".join(offered)}.')
+    if len(request.observations) == 1 or (request.precision == 'int8' and not request.observations):
+        raise BadInputError('Calibration needs frames of your own. Give episodes with --data.')
+
+
+def _lower(
+    lowering: Lowering, engine: str, request: Request, samples: list[Sample], radians: Array
+) -> None:
+    ladder = [step for step in _LADDERS[engine] if request.precision in ('auto', step)]
+    if 'int8' in ladder:
+        lowering.calibrate(request.observations[::2])
+    if request.precision != 'auto':
+        for precision in ladder:
+            lowering.lower([stage for group in lowering.groups for stage in group], precision)
+    elif request.observations:  # Made-up pictures are no ground for giving up precision.
+        lowering.lower_within(ladder, samples, radians, request.tolerance)
+
+
+def _write_reference(
+    foreign: Foreign, exact: Network, settings: Settings, seen: Sequence[Observation], path: Path
+) -> None:
+    write_samples(path, foreign.outline, seen)
+    if foreign.checkpoint:
+        python = lerobot_process.find_python(settings.foreign)
+        lerobot_process.run(
+            python, converting.EXPORTER, converting.job_for(foreign.checkpoint, path)
+        )
+        return
+    shape = exact.manifest.sampler.noise_shape if exact.manifest.sampler else (0,)
+    noise = np.random.default_rng(0).standard_normal((len(seen), *shape), np.float32)
+    chunks = [exact.infer(replace(one, noise=draw)) for one, draw in zip(seen, noise, strict=True)]
+    save_samples(load_file(path) | {'noise': noise, 'chunk': np.array(chunks)}, seen, path)
+
+
+def _keep_samples(source: Path, samples: list[Sample], target: Path) -> None:
+    """An engine must reproduce these before it is used."""
+    arrays = {name: values[:_KEPT_SAMPLES] for name, values in load_file(source).items()}
+    save_samples(arrays, [sample.observation for sample in samples[:_KEPT_SAMPLES]], target)
+
+
+def save_samples(arrays: dict[str, Array], seen: Sequence[Observation], path: Path) -> None:
+    save_file(arrays, path, {'commands': json.dumps([one.command for one in seen])})
