@@ -69,7 +69,7 @@ class BoardFeed:
             self._boxes[topic] = self._node.mailbox(topic, raw, 3 if is_picture else _DEPTH)
 
     def look_for_nodes(self) -> None:
-        names = self.board.nodes = self._roll_call.look()
+        names = self.board.nodes = self._roll_call.look('health' in self.needs)
         seen: Job = (
             'autonomy' if 'planner' in names else 'record' if 'recorder' in names else 'arms'
         )

@@ -58,7 +58,7 @@ class DashboardNode(StackNode):
         self._follow_demand()
 
     def spin_once(self, executor: SingleThreadedExecutor) -> None:
-        executor.spin_once()
+        executor.spin_once(timeout_sec=0.25)  # Waking is all that an unwatched node costs.
 
     def close(self) -> None:
         if 'pictures' in self._feed.needs:

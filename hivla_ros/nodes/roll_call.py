@@ -22,8 +22,12 @@ class RollCall:
         self._settled: list[str] = []
         self._asked: dict[str, tuple[float, Any]] = {}
 
-    def look(self) -> list[str]:
+    def look(self, is_calling: bool) -> list[str]:
         """Every node that has been seen, so that one that leaves is missed."""
+        if not is_calling:  # An idle client is woken by the answers to every other client.
+            self._asked.clear()
+            while self._clients:
+                self._node.destroy_client(self._clients.popitem()[1])
         # A server stalls on a request from a client that it has yet to discover, so a client is
         # made at one look and not used before the next.
         self._settled = list(self._clients)
@@ -31,7 +35,7 @@ class RollCall:
         self._seen |= {
             name for name, space in self._node.get_node_names_and_namespaces() if space == here
         }
-        for name in self._seen.intersection(_QUIET) - self._clients.keys():
+        for name in self._seen.intersection(_QUIET if is_calling else ()) - self._clients.keys():
             service = f'{name}/get_parameter_types'
             self._clients[name] = self._node.create_client(GetParameterTypes, service)
         return [name for name in (*_REPORTING, *_QUIET) if name in self._seen]
