@@ -42,6 +42,9 @@ class DirectPort:
     def command_gripper(self, angle):
         self.call('joint_single', name='gripper', cmd=angle)
 
+    def is_heard(self):
+        return 'commands' not in self.absent
+
     def offers(self, service):
         return service not in self.absent
 

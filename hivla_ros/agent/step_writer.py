@@ -50,8 +50,9 @@ class _Continuation:
         return self._next
 
     def _run(self, tokens: list[int], keep: int) -> torch.Tensor:
+        # By position: Python 3.10's transformers has another name for the cache, and ignores ours.
         output = self._model.model.text_model(
-            input_ids=torch.tensor([tokens]), cache=self._cache, use_cache=True
+            torch.tensor([tokens]), None, None, self._cache, use_cache=True
         )
         self._cache = output.past_key_values
         return self._model.lm_head(output.last_hidden_state[0, -keep:]).float().log_softmax(-1)

@@ -8,7 +8,7 @@ from hivla_ros.contract.topics import TICK
 LEAD = 0.003
 """Targets are sent this long before their tick, so that their way to the gate adds no jitter."""
 SENSE_LEAD = 0.005
-"""The arms are read this long before a tick, in time for teleop to answer with a target."""
+"""The arms are read this long before a tick, in time for teleop's target."""
 
 
 def next_tick(now: float) -> float:

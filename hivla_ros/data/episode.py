@@ -8,7 +8,7 @@ import numpy as np
 
 from hivla_ros.contract.arrays import Array, Images
 from hivla_ros.data.pictures import Footage, Picture
-from hivla_ros.rig.description import Gripper
+from hivla_ros.rig.description import Gripper, Rig
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,8 @@ class Episode:
     """Other arrays with a row for each frame, such as `base_action`."""
     gripper_stops: Mapping[str, Gripper] = field(default_factory=dict)
     """The end stops that are known, by joint name, such as `left_gripper`."""
+    rig: Rig | None = None
+    """The rig file that it was recorded with."""
     warnings: list[str] = field(default_factory=list)
     """What the reader found wrong, assumed or left out, in sentences without the episode's name."""
 

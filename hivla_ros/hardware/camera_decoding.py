@@ -69,6 +69,7 @@ def decode_compressed(data: Any, form: str, camera: Camera) -> Array:
             check_size(*file.size, camera)
             if file.mode not in ('RGB', 'RGBA', 'L'):
                 raise BadFrameError('sends depth or palette pictures. Name its colour topic.')
+            file.load()  # NumPy 1.21 would swallow the error of a damaged file.
             picture = np.asarray(file if file.mode == 'RGB' else file.convert('RGB'))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         raise BadFrameError(

@@ -34,7 +34,7 @@ class Lens:
 
     @classmethod
     def pinhole(cls, camera: Camera) -> 'Lens':
-        focal = camera.height / 2 / math.tan(camera.vertical_fov / 2)
+        focal = camera.focal_length
         return cls(focal, focal, (camera.width - 1) / 2, (camera.height - 1) / 2)
 
     @property

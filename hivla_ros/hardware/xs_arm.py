@@ -92,6 +92,9 @@ class XsArm:
         info = yield from robot_info(self.port, 'arm')
         if list(info.joint_names) != self.names[:-1]:
             raise self._error(f'has the joints {list(info.joint_names)}. Check its robot_model')
+        # A ramp whose beginning is lost would arrive as a step.
+        if not (yield from wait_for(self.port.is_heard, DEADLINE)):
+            raise self._error('does not listen to its command topics. Check that driver')
         if info.mode == 'current' and may_slacken and self.port.offers(GRAVITY_COMPENSATION):
             # While it runs, its currents would be taken for angles.
             yield from self.compensate_gravity(False)

@@ -29,6 +29,9 @@ class Port(Protocol):
 
     def command_gripper(self, angle: float) -> None: ...
 
+    def is_heard(self) -> bool:
+        """Whether the driver has subscribed to our commands."""
+
     def offers(self, service: str) -> bool: ...
 
     def call(self, service: str, **fields: Any) -> Pending: ...

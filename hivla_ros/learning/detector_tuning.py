@@ -17,8 +17,9 @@ from hivla_ros.contract.arrays import Array
 from hivla_ros.learning.fitting import fit
 from hivla_ros.learning.lora import SCALE, add_lora, save_adapter
 from hivla_ros.learning.reasoning import point_loss
-from hivla_ros.learning.twin_samples import points_in_view, policy_views
+from hivla_ros.learning.twin_samples import policy_views
 from hivla_ros.rig.description import Rig
+from hivla_ros.rig.projection import Projection
 from hivla_ros.sim import cups
 from hivla_ros.sim.cameras import TwinCameras
 from hivla_ros.sim.expert import Phase
@@ -89,7 +90,9 @@ def tune_detector(rig: Rig, out: Path, base: str, steps: int, seed: int) -> dict
     rows = [
         (
             checker.patches({CAMERA: cameras.render(CAMERA)}).bfloat16(),
-            torch.tensor(points_in_view(cameras, CAMERA, view, landmarks(twin))).float(),
+            torch.tensor(
+                view.fractions(Projection(rig).pixels(CAMERA, twin.joints, landmarks(twin)))
+            ).float(),
             torch.tensor(true_answers(twin)),
         )
         for _ in itertools.islice(

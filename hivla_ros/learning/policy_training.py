@@ -28,7 +28,7 @@ class PolicyTrainer:
         self._checkpoint = lambda: checkpoint(self.network)
         self._features = torch.empty(0, self.network.perception.features)
         labels = self._labels()
-        self._reasoning = ReasoningHeads(labels) if 'points' in labels else None
+        self._reasoning = ReasoningHeads(labels) if 'geometry' in labels else None
 
     def train_whole(self, steps: int, batch: int = 32) -> dict[str, float]:
         labels, views = self._labels(), self._samples.views
@@ -45,7 +45,7 @@ class PolicyTrainer:
                         tokens.masked_fill(dropped, UNKNOWN),
                     )
                     named = self._head_losses(features, wanted)
-                if self._reasoning:
+                if 'points' in wanted:
                     labelled = logits[:, :, : wanted['points'].shape[2]]
                     named['points'] = point_loss(labelled, wanted['points'], (columns, rows))
                 yield named

@@ -2,11 +2,20 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, l1_loss
 
+from hivla_ros.contract.arrays import Array
 from hivla_ros.policy.network import TEXT_WIDTH, WIDTH
+
+
+def geometry_label(places: Array, paths: Array) -> Array:
+    """From the item's, the goal's and the hand's position, and the hands' coming positions."""
+    # What decides a grasp or a release is the last few centimetres.
+    close_up = 3 * (places[:2] - places[2]).clip(-0.05, 0.05)
+    return np.concatenate([places[:2].clip(-0.4, 0.4).ravel(), close_up.ravel(), paths.ravel()])
 
 
 def point_loss(logits: Tensor, points: Tensor, grid: tuple[int, int]) -> Tensor:

@@ -1,4 +1,4 @@
-"""Trains the small policy on recorded demonstrations, which carry no reasoning labels."""
+"""Trains the small policy on recorded demonstrations."""
 
 import functools
 import logging
@@ -8,6 +8,7 @@ from pathlib import Path
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.data.datasets import made_alike
 from hivla_ros.data.episode import Episode
+from hivla_ros.learning.motion_labels import MotionLabels, can_label, work_area
 from hivla_ros.learning.policy_training import PolicyTrainer
 from hivla_ros.learning.samples import Samples
 from hivla_ros.learning.saving import export_graph, save_checkpoint
@@ -32,12 +33,18 @@ def train_recorded_policy(
             f'{source} has no task text. Give it some, with `hivla data convert --task`.'
         )
     views = {name: View(size=size, crop=(0, 0, *size)) for name, size in first.cameras.items()}
+    labels = [MotionLabels(episode) for episode in episodes] if can_label(episodes) else []
+    for name, camera in first.rig.cameras.items() if first.rig and labels else ():
+        if camera.position and not camera.arm:
+            views[name] = work_area(labels, name, views[name].size)
     samples, length = Samples(scratch / 'views', views), max(2, round(CHUNK_SECONDS * first.rate))
     log.info('Decoding %d frames', sum(map(len, episodes)))
-    for episode in episodes:
+    for index, episode in enumerate(episodes):
+        columns = labels[index].columns(views) if labels else {}
         for frame, images in enumerate(episode.frames()):
             observation = Observation(images, episode.states[frame], episode.tasks[frame])
-            samples.add(observation, episode.chunk(frame, length))
+            reasoning = {name: column[frame] for name, column in columns.items()}
+            samples.add(observation, episode.chunk(frame, length), **reasoning)
     commands = sorted(set(samples.commands))
     manifest = samples.manifest(
         source, first.joints, first.gripper_convention, first.rate, commands

@@ -7,10 +7,12 @@ import random
 import numpy as np
 
 from hivla_ros.contract.arrays import Array
+from hivla_ros.learning.reasoning import geometry_label
 from hivla_ros.learning.samples import Samples
 from hivla_ros.policy.interface import Observation, Policy
 from hivla_ros.policy.manifest import View
 from hivla_ros.rig.description import Rig
+from hivla_ros.rig.projection import Projection
 from hivla_ros.sim import cups
 from hivla_ros.sim.cameras import TwinCameras
 from hivla_ros.sim.practice import FIRST_TRAINING_SEED, Moment, odd_layout, practise
@@ -29,17 +31,11 @@ def policy_views(rig: Rig) -> dict[str, View]:
     }
 
 
-def points_in_view(cameras: TwinCameras, name: str, view: View, points: Array) -> Array:
-    """Points as fractions of a view's width and height; NaN outside it."""
-    fractions = (cameras.project(name, points) - view.crop[:2]) / view.crop[2:]
-    return np.where(((fractions >= 0) & (fractions <= 1)).all(1, keepdims=True), fractions, np.nan)
-
-
 class TwinCollector:
     def __init__(self, rig: Rig, samples: Samples, seed: int) -> None:
         self._twin = Twin(rig)
         self._cameras = TwinCameras(self._twin)
-        self._samples = samples
+        self._samples, self._projection = samples, Projection(rig)
         self._rng = np.random.default_rng(FIRST_TRAINING_SEED + seed)
         self._writer = TaskWriter(random.Random(seed), 'trained')
 
@@ -75,11 +71,11 @@ class TwinCollector:
         return {
             'subtask': np.array(list(PLACEMENTS).index(moment.placement.command)),
             'phases': np.array(plan.phases),
-            'points': np.array([points_in_view(self._cameras, *view, places) for view in views]),
-            'geometry': np.concatenate([
-                places[:2].clip(-0.4, 0.4).ravel(),
-                # What decides a grasp or a release is the last few centimetres.
-                3 * (places[:2] - places[2]).clip(-0.05, 0.05).ravel(),
-                plan.paths[:, 3::4].ravel(),
-            ]),
-        }  # fmt: skip
+            'points': np.array(
+                [
+                    view.fractions(self._projection.pixels(name, twin.joints, places))
+                    for name, view in views
+                ]
+            ),
+            'geometry': geometry_label(places, plan.paths[:, 3::4]),
+        }

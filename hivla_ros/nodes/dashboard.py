@@ -50,7 +50,7 @@ class DashboardNode(StackNode):
 
             self._tf = TfPublisher(self)
         else:
-            log.warning('There is no tf2_msgs here, so TF is not published. Run `make setup`.')
+            log.warning('There is no tf2_msgs here, so TF is not published. Source ROS 2 for it.')
         self._diagnosed_at = self._transformed_at = 0.0
         self._drawing = self.every(1 / self.settings.dashboard.rate, self._draw)
         self._transforming = self.every(_TF_PERIOD, self._transform)

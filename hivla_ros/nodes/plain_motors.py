@@ -8,10 +8,12 @@ import numpy as np
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.topics import Topic
 from hivla_ros.control.motors import Reading
-from hivla_ros.control.procedures import Procedure, at_once, pause
+from hivla_ros.control.procedures import Procedure, at_once, pause, wait_for
 from hivla_ros.nodes.base import StackNode
 from hivla_ros.nodes.messages import by_name, from_stamp, joint_message
 from hivla_ros.rig.description import is_gripper
+
+_DISCOVERY_TIME = 3.0
 
 
 class PlainMotors:
@@ -47,8 +49,9 @@ class PlainMotors:
         return at_once(goal)
 
     def stiffen(self, may_slacken: Array) -> Procedure[None]:
-        """The first command does it."""
-        return at_once(None)
+        """The first command does it, once the twin listens."""
+        if self._commands:
+            yield from wait_for(self._commands.get_subscription_count, _DISCOVERY_TIME)
 
     def relax(self, grippers_only: bool = False) -> Procedure[None]:
         limp = self._grippers | (not grippers_only)

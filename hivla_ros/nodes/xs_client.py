@@ -44,6 +44,9 @@ class XsClient:
             COMMANDS['joint_single'](name='gripper', cmd=angle)
         )
 
+    def is_heard(self) -> bool:
+        return all(publisher.get_subscription_count() for publisher in self._publishers.values())
+
     def offers(self, service: str) -> bool:
         return service in self._clients and self._clients[service].service_is_ready()
 

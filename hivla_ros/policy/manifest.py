@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 from pydantic import Field, model_validator
 
+from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import Record, read_file, validate
 from hivla_ros.policy.interface import Description
@@ -34,6 +36,11 @@ class View(Record):
         ):
             raise ValueError('the crop must lie inside the picture')
         return self
+
+    def fractions(self, pixels: Array) -> Array:
+        """(..., 2) pixels as shares of the crop's width and height; NaN outside it."""
+        shares = (pixels - self.crop[:2]) / self.crop[2:]
+        return np.where(((shares >= 0) & (shares <= 1)).all(-1, keepdims=True), shares, np.nan)
 
 
 class Statistics(Record):

@@ -1,6 +1,7 @@
 """The rig file: which arms and cameras there are, and where."""
 
-from typing import Annotated, Literal
+import math
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
@@ -29,7 +30,7 @@ class Gripper(UserRecord):
             raise ValueError('open and closed must be at least 0.1 rad apart')
         return self
 
-    def opening(self, angle: float) -> float:
+    def opening(self, angle: Any) -> Any:
         """0 when closed and 1 when open."""
         return (angle - self.closed) / (self.open - self.closed)
 
@@ -86,6 +87,11 @@ class Camera(UserRecord):
         if self.serial and self.topic:
             raise ValueError('Give a serial or a topic, not both: one program owns a camera')
         return self
+
+    @property
+    def focal_length(self) -> float:
+        """In pixels."""
+        return self.height / 2 / math.tan(self.vertical_fov / 2)
 
     @property
     def is_real(self) -> bool:

@@ -1,8 +1,7 @@
-"""Renders the twin's cameras, and projects points into them for labels."""
+"""Renders the twin's cameras."""
 
 import atexit
 import functools
-import math
 
 import mujoco
 import numpy as np
@@ -51,14 +50,3 @@ class TwinCameras:
         mujoco.mjr_render(viewport, self._scene, self._context)
         mujoco.mjr_readPixels(image, None, viewport, self._context)
         return np.ascontiguousarray(image[::-1])
-
-    def focal_length(self, name: str) -> float:
-        camera = self._twin.rig.cameras[name]
-        return camera.height / 2 / math.tan(camera.vertical_fov / 2)
-
-    def project(self, name: str, points: Array) -> Array:
-        """(n, 3) points to (n, 2) pixels, measured from the picture's corner; NaN if behind it."""
-        camera, pose = self._twin.rig.cameras[name], self._twin.data.camera(name)
-        right, up, back = ((points - pose.xpos) @ pose.xmat.reshape(3, 3)).T
-        scale = self.focal_length(name) / np.where(back < -0.01, -back, np.nan)
-        return np.stack([camera.width / 2 + right * scale, camera.height / 2 - up * scale], -1)

@@ -4,9 +4,9 @@ import math
 from pathlib import Path
 
 import mujoco
-import numpy as np
 
 from hivla_ros.rig.description import Arm, Camera, Rig
+from hivla_ros.rig.projection import camera_axes
 from hivla_ros.sim import cups
 
 SERVO_LAG = 0.05
@@ -72,12 +72,9 @@ def _add_servos(spec: mujoco.MjSpec, side: str, arm: Arm) -> None:
 
 def _add_camera(spec: mujoco.MjSpec, name: str, camera: Camera) -> None:
     parent = spec.worldbody if camera.arm is None else spec.body(f'{camera.arm}_gripper_link')
-    ahead = np.array([math.cos(camera.yaw), math.sin(camera.yaw), 0.0])
-    right = np.cross(ahead, (0, 0, 1))
-    up = ahead * math.sin(camera.tilt) + (0, 0, math.cos(camera.tilt))
     parent.add_camera(
         name=name,
         pos=camera.position,
-        xyaxes=(*right, *up),
+        xyaxes=camera_axes(camera)[:2].ravel(),
         fovy=math.degrees(camera.vertical_fov),
     )

@@ -372,3 +372,9 @@ def test_trap_2_a_reaching_arm_that_sags_sinks_no_further_with_each_owner():
         rehearsal.arms.release()
         assert rehearsal.acquire()[0]
     assert rehearsal.wait(0.5)[-1, 1] == pytest.approx(sunk, abs=0.01)
+
+
+def test_trap_2_no_ramp_begins_before_the_driver_listens():
+    rehearsal = Rehearsal()
+    rehearsal.left.absent.add('commands')
+    assert 'does not listen' in rehearsal.acquire()[1] and not rehearsal.left.writes

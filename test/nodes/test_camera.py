@@ -79,7 +79,10 @@ def test_trap_16_a_renamed_topic_and_the_stock_size_are_explained_then_red_comes
         source = node.create_publisher(Image, f'{COLOUR}/image_rect_raw', qos_profile_sensor_data)
         calibration = node.create_publisher(CameraInfo, f'{COLOUR}/camera_info', 1)
         lens = CameraInfo(
-            **SMALL, distortion_model='plumb_bob', d=[0.5] * 5, k=[70.0, 0, 47, 0, 71, 31, 0, 0, 1]
+            **SMALL,
+            distortion_model='plumb_bob',
+            d=[0.5] * 5,
+            k=np.array([70.0, 0, 47, 0, 71, 31, 0, 0, 1]),
         )
 
         def send():

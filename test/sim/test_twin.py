@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from hivla_ros.rig.files import load_rig
 from hivla_ros.rig.kinematics import PlanarKinematics
+from hivla_ros.rig.projection import Projection
 from hivla_ros.sim import cups
 from hivla_ros.sim.cameras import TwinCameras
 from hivla_ros.sim.expert import RATE, ScriptedExpert
@@ -82,7 +83,11 @@ def test_a_cube_appears_in_its_colour_where_it_is_projected(twin):
     cameras = TwinCameras(twin)
     assert {cameras.render(name).shape for name in twin.rig.cameras} == {(480, 640, 3)}
     for channel, cube in enumerate(cups.CUBES):
-        [[column, row]] = cameras.project('cam_high', twin.position(cube)[None]).astype(int)
+        [[column, row]] = (
+            Projection(twin.rig)
+            .pixels('cam_high', twin.joints, twin.position(cube)[None])
+            .astype(int)
+        )
         assert cameras.render('cam_high')[row, column].argmax() == channel
 
 

@@ -10,11 +10,13 @@ from mcap.reader import SeekingReader
 
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import BadInputError
+from hivla_ros.contract.schema import validate
 from hivla_ros.data.episode import Episode
 from hivla_ros.data.pictures import Footage
 from hivla_ros.data.recording import cdr, layout
 from hivla_ros.data.recording.layout import Header, Summary
 from hivla_ros.data.recording.parts import read_parts, reading
+from hivla_ros.rig.description import Rig
 
 
 def read_recording(path: Path) -> list[Episode]:
@@ -62,6 +64,7 @@ def read_episode(path: Path) -> Episode:
         ),
         gripper_convention=header.gripper_convention,
         simulated=header.simulated,
+        rig=validate(Rig, header.rig, str(path)) if header.rig else None,
         task=summary.task,
         subtasks=subtasks,
         by_human=table.get('by_human'),

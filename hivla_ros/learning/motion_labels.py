@@ -1,0 +1,89 @@
+"""Reasoning labels from a demonstration's own motion: where it grasps, and where it lets go."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from hivla_ros.contract.arrays import Array
+from hivla_ros.data.episode import Episode
+from hivla_ros.learning.reasoning import geometry_label
+from hivla_ros.learning.samples import IMAGE_SIZE
+from hivla_ros.policy.manifest import View
+from hivla_ros.rig.chain import Chain
+from hivla_ros.rig.description import Rig
+from hivla_ros.rig.projection import Projection
+
+_APPROACHING, _CARRYING, _DONE = range(3)
+_INSIDE_FINGERTIPS = 0.013
+_PATH_TIMES = (0.12, 0.28, 0.44, 0.6)
+_CROP_MARGIN = 0.06
+"""Around all that is grasped or let go, as a share of the picture's width."""
+
+
+def can_label(episodes: Sequence[Episode]) -> bool:
+    """It takes the arms' kinematics, and a grasp in every episode."""
+    return all(e.rig and e.rig.joints == e.joints and _carries(e, e.rig) for e in episodes)
+
+
+class MotionLabels:
+    """For each frame: the thing in hand or next to be grasped, where it will go, and the hand."""
+
+    def __init__(self, episode: Episode) -> None:
+        assert episode.rig is not None
+        self._episode, self._rig = episode, episode.rig
+        reach = [[arm.fingertip - _INSIDE_FINGERTIPS, 0, 0, 1] for arm in self._rig.arms.values()]
+        frames = Chain(self._rig).frames(episode.states.astype(float))[:, :, -1]
+        self._hands = (frames @ np.array(reach)[..., None])[..., :3, 0]
+        self.places = np.empty((len(episode), 3, 3))
+        self._phases = np.full((len(episode), len(reach)), _DONE)
+        carries, start = _carries(episode, self._rig), 0
+        for index, (grasp, release, arm) in enumerate(carries):
+            end = len(episode) if index == len(carries) - 1 else max(start, release)
+            span, hand = np.arange(start, end), self._hands[:, arm]
+            self.places[span] = np.stack(
+                [hand[np.clip(span, grasp, release)], hand[span * 0 + release], hand[span]], 1
+            )
+            self._phases[span, arm] = np.searchsorted([grasp, release], span, 'right')
+            start = end
+
+    def pixels(self, camera: str) -> Array:
+        return Projection(self._rig).pixels(camera, self._episode.states.astype(float), self.places)
+
+    def columns(self, views: Mapping[str, View]) -> dict[str, Array]:
+        count, cameras = len(self.places), self._rig.cameras
+        ahead = np.round(np.array(_PATH_TIMES) * self._episode.rate).astype(int)
+        paths = self._hands[np.minimum(np.arange(count)[:, None] + ahead, count - 1)]
+        labels = {
+            'subtask': np.zeros(count),
+            'phases': self._phases,
+            'geometry': np.array(list(map(geometry_label, self.places, paths))),
+        }
+        if all(cameras[name].position for name in views):
+            points = [view.fractions(self.pixels(name)) for name, view in views.items()]
+            labels['points'] = np.stack(points, 1)
+        return labels
+
+
+def work_area(labels: Sequence[MotionLabels], camera: str, size: tuple[int, int]) -> View:
+    """The part of a fixed camera's picture in which things are handled, if they are in it."""
+    pixels = np.concatenate([each.pixels(camera)[:, :2].reshape(-1, 2) for each in labels])
+    if not ((pixels >= 0) & (pixels <= size)).all():
+        return View(size=size, crop=(0, 0, *size))
+    low, high = pixels.min(0), pixels.max(0)
+    scale = max(1.0, *((high - low + 2 * _CROP_MARGIN * size[0]) / IMAGE_SIZE))
+    extent = np.minimum(np.round(scale * np.array(IMAGE_SIZE)), size)
+    corner = np.clip(np.round((low + high - extent) / 2), 0, size - extent)
+    return View(size=size, crop=np.r_[corner, extent].astype(int).tolist())
+
+
+def _carries(episode: Episode, rig: Rig) -> list[tuple[int, int, int]]:
+    """The frames at which a gripper has closed and then opens, and its arm, in order."""
+    found, last = [], len(episode) - 1
+    angles = episode.actions.reshape(len(episode), len(rig.arms), -1)[:, :, -1]
+    for index, arm in enumerate(rig.arms.values()):
+        closed = arm.gripper.opening(angles[:, index]) < 0.5
+        edges = np.flatnonzero(np.diff(closed, prepend=closed[0], append=False))
+        # A gripper that begins closed has grasped nothing yet.
+        pairs = np.minimum(edges[int(closed[0]) :], last).reshape(-1, 2)
+        found += [(shut, opened, index) for shut, opened in pairs]
+    return sorted(found)

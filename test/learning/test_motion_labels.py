@@ -1,0 +1,46 @@
+from dataclasses import replace
+
+import numpy as np
+
+from hivla_ros.data.episode import Episode
+from hivla_ros.learning.motion_labels import MotionLabels, can_label, work_area
+from hivla_ros.policy.manifest import View
+from hivla_ros.rig.projection import Projection
+from hivla_ros.sim.expert import ScriptedExpert
+from hivla_ros.sim.tasks import PLACEMENTS
+from hivla_ros.sim.twin import Twin
+
+
+def demonstration(rig, seed):
+    twin, rows = Twin(rig, seed), []
+    cube, cup = twin.position('red cube'), twin.position('blue cup')
+    for _ in range(125):
+        action = ScriptedExpert(twin).plan(PLACEMENTS['put the red cube in the blue cup']).chunk[2]
+        rows.append((twin.joints, action))
+        twin.command(action)
+        twin.step(twin.time + 0.04)
+    states, actions = np.moveaxis(rows, 1, 0)
+    return Episode('e', 25, rig.joints, {}, ['t'] * 125, states, actions, list, rig=rig), cube, cup
+
+
+def test_the_motion_alone_shows_where_the_cube_and_the_cup_were(rig):
+    episode, cube, cup = demonstration(rig, 1)
+    labels = MotionLabels(episode)
+    assert can_label([episode]) and np.linalg.norm(labels.places[0, 0] - cube) < 0.015
+    assert np.linalg.norm((labels.places[0, 1] - cup)[:2]) < 0.04
+    view = work_area([labels], 'cam_high', (640, 480))
+    truth = view.fractions(Projection(rig).pixels('cam_high', episode.states[0], cube[None]))
+    columns = labels.columns({'cam_high': view})
+    assert view.crop[2] < 400 and np.abs(columns['points'][0, 0, 0] - truth).max() < 0.04
+    assert sorted(set(columns['phases'].ravel())) == [0, 1, 2]
+
+
+def test_an_episode_with_no_grasp_or_a_camera_with_no_pose_gets_no_such_labels(rig):
+    episode, *_ = demonstration(rig, 1)
+    cameras = {'cam_high': rig.cameras['cam_high'].model_copy(update={'position': None})}
+    unplaced = replace(episode, rig=rig.model_copy(update={'cameras': cameras}))
+    assert 'points' not in MotionLabels(unplaced).columns(
+        {'cam_high': View(size=(640, 480), crop=(0, 0, 640, 480))}
+    )
+    assert not can_label([episode, replace(episode, actions=episode.actions[:1].repeat(125, 0))])
+    assert not can_label([replace(episode, rig=None)])
