@@ -7,7 +7,8 @@ ALOHA_JOINTS = [f'{side}_{joint}' for side in ('left', 'right') for joint in _AR
 
 
 def joint_order(stated: str) -> list[str]:
-    return ALOHA_JOINTS if stated == 'aloha' else [name.strip() for name in stated.split(',')]
+    names = [name.strip() for name in stated.split(',')]
+    return ALOHA_JOINTS if stated.lower() == 'aloha' else names
 
 
 def camera_names(stated: str) -> dict[str, str]:

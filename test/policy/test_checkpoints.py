@@ -125,6 +125,22 @@ def test_a_checkpoint_is_exported_on_first_use_and_again_when_it_changes(checkpo
     assert len(list(tmp_path.glob('cache/hivla_ros/policies/*'))) == 1, 'and nothing half made'
 
 
+def test_a_hub_name_is_fetched_without_any_pickle_or_code(checkpoint, tmp_path, monkeypatch):
+    def download(name, allow_patterns, local_files_only=False):
+        if local_files_only or name != 'lab/act':
+            raise OSError('404')
+        assert allow_patterns == ['*.json', '*.safetensors', 'tokenizer/*']
+        return checkpoint
+
+    monkeypatch.setattr('huggingface_hub.snapshot_download', download)
+    monkeypatch.chdir(tmp_path)
+    assert open_policy(settings_for('lab/act', lerobot_python='python'), RIG).rate == 50
+    with pytest.raises(BadInputError, match='cannot be downloaded: 404'):
+        describe_policy(settings_for('lab/other'), RIG)
+    with pytest.raises(BadInputError, match='is not a policy'):
+        describe_policy(settings_for('run/mistyped'), RIG)
+
+
 def in_rig_units(sample, cameras=None):
     seen, chunk = sample.observation, sample.chunk.copy()
     joints, grippers = seen.joints.astype(float), [6, 13]
@@ -135,7 +151,7 @@ def in_rig_units(sample, cameras=None):
 
 
 def test_cameras_and_grippers_are_converted_both_ways(checkpoint):
-    policy = open_policy(settings_of(checkpoint, cameras='cam_high=cam_low'), RIG)
+    policy = open_policy(settings_of(checkpoint, cameras={'cam_high': 'cam_low'}), RIG)
     seen, expected = in_rig_units(loaded('act')[1][0], {'cam_high': 'cam_low'})
     assert policy.cameras == ['cam_low', 'cam_left_wrist']
     assert np.abs(policy.infer(seen) - expected).max() < 1e-4
@@ -148,7 +164,7 @@ def test_cameras_and_grippers_are_converted_both_ways(checkpoint):
         ({'gripper': 'servo_angle'}, 'centre the state of left_gripper on 0.374'),
         ({'gripper': '2.0'}, 'outside 2'),
         ({'joints': 'left_waist'}, 'has 14 joints.*names 1'),
-        ({'joints': ','.join([*ALOHA_JOINTS[:-1], 'tail'])}, 'its joints are'),
+        ({'joints': [*ALOHA_JOINTS[:-1], 'tail']}, 'its joints are'),
         ({'cameras': 'cam_high=top'}, 'its camera top is not among'),
         ({'cameras': 'top=cam_high'}, 'has no camera top'),
         ({'cameras': 'cam_high=cam_left_wrist'}, 'used twice'),

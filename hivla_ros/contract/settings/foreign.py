@@ -1,6 +1,8 @@
 """Policies from other runtimes."""
 
-from pydantic import Field
+from typing import Any
+
+from pydantic import Field, field_validator
 
 from hivla_ros.contract.schema import UserRecord
 
@@ -32,6 +34,14 @@ class Conventions(UserRecord):
     command: str = Field(
         '', max_length=500, description='What a policy that takes no language does, in words.'
     )
+
+    @field_validator('joints', 'cameras', mode='before')
+    @classmethod
+    def _as_text(cls, value: Any) -> Any:
+        """A file may give a list or a mapping, but a ROS parameter cannot hold either here."""
+        if isinstance(value, dict):
+            value = [f'{theirs}={ours or ""}' for theirs, ours in value.items()]
+        return ','.join(map(str, value)) if isinstance(value, list) else value
 
     def over(self, *others: 'Conventions') -> 'Conventions':
         """These, with each gap filled by the first of the others that states it."""
