@@ -3,10 +3,7 @@
 from typing import Literal
 
 from hivla_ros.contract.schema import Record
-from hivla_ros.contract.topics import Topic
 
-RECORDER_TASK = Topic('recorder/task', 'String', 'every')
-RECORDER_SUBTASK = Topic('recorder/subtask', 'String', 'every')
 CONTROLS = ('start', 'next_subtask', 'keep', 'discard', 'redo', 'quit')
 """Each is a Trigger service under `recorder/`."""
 

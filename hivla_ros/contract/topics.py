@@ -43,6 +43,8 @@ JOINT_COMMAND = Topic('joint_command', 'JointState', 'latest', 50)
 STATUS = Topic('status', 'String', 'latched', 10, 1.0)
 FAULT = Topic('fault', 'String', 'every')
 TICKS = Topic('ticks', 'String', 'every', 10)
+RECORDER_TASK = Topic('recorder/task', 'String', 'every')
+RECORDER_SUBTASK = Topic('recorder/subtask', 'String', 'every')
 RECORDER_STATUS = Topic('recorder/status', 'String', 'latched', 5, 1.0)
 
 # For rviz and other stock tools. The last three are the interactive marker protocol's names.

@@ -13,7 +13,7 @@ from hivla_ros.contract import topics
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.events import GateStatus, TaskStatus, Verdict
-from hivla_ros.contract.recorder_events import RECORDER_SUBTASK, RecorderStatus
+from hivla_ros.contract.recorder_events import RecorderStatus
 from hivla_ros.contract.settings import Settings
 from hivla_ros.dashboard.board import Board
 from hivla_ros.dashboard.panel import Panel
@@ -94,7 +94,7 @@ class _Playback:
             board.beat(topics.CAMERA_INFO.of(camera).name)
         elif topic == layout.STATES:
             board.beat(topic)
-        elif topic == RECORDER_SUBTASK.name:
+        elif topic == topics.RECORDER_SUBTASK.name:
             self._subtask = cdr.read_text(data)
         elif topic in _EVENTS and not self._is_converted:
             with contextlib.suppress(pydantic.ValidationError):

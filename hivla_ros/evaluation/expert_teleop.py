@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from hivla_ros.contract import topics
 from hivla_ros.contract.events import Hands
-from hivla_ros.contract.recorder_events import RECORDER_SUBTASK, RECORDER_TASK
 from hivla_ros.nodes.arm_session import wait_for_gate
 from hivla_ros.nodes.client import Client
 from hivla_ros.sim.tasks import Placement, Task
@@ -18,7 +17,7 @@ class ExpertTeleop:
         self._client, self._say = client, say
         self._hands = client.node.event_publisher(topics.SIM_HANDS)
         self._task, self._subtask = map(
-            client.node.text_publisher, (RECORDER_TASK, RECORDER_SUBTASK)
+            client.node.text_publisher, (topics.RECORDER_TASK, topics.RECORDER_SUBTASK)
         )
 
     def demonstrate(self, seed: int, task: Task) -> bool:

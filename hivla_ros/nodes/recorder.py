@@ -14,7 +14,7 @@ from rclpy.executors import SingleThreadedExecutor
 from std_srvs.srv import Trigger
 
 from hivla_ros.contract import topics
-from hivla_ros.contract.recorder_events import CONTROLS, RECORDER_SUBTASK, RECORDER_TASK
+from hivla_ros.contract.recorder_events import CONTROLS
 from hivla_ros.data.recording import cdr, layout
 from hivla_ros.data.recording.clock import SteadyClock
 from hivla_ros.data.recording.folder import Folder
@@ -52,7 +52,7 @@ class RecorderNode(StackNode):
         }
         self._events = {
             topic.name: self.mailbox(topic, raw=True, depth=50)
-            for topic in (RECORDER_TASK, RECORDER_SUBTASK, *layout.EVENTS)
+            for topic in (topics.RECORDER_TASK, topics.RECORDER_SUBTASK, *layout.EVENTS)
         }
         self._publish_status = self.event_publisher(topics.RECORDER_STATUS)
         self._reported, self._is_ending = 0, False

@@ -9,7 +9,6 @@ import numpy as np
 from hivla_ros.contract import topics
 from hivla_ros.contract.errors import BadInputError, HivlaError
 from hivla_ros.contract.events import GateStatus
-from hivla_ros.contract.recorder_events import RECORDER_SUBTASK, RECORDER_TASK
 from hivla_ros.contract.schema import validate
 from hivla_ros.contract.settings.recorder import RecorderSettings
 from hivla_ros.data.episode import Episode
@@ -53,12 +52,12 @@ def _messages(episode: Episode) -> Iterator[Message]:
     subtasks = episode.subtasks
     if subtasks is None and set(episode.tasks) != {task}:
         subtasks = episode.tasks
-    yield Message(RECORDER_TASK.name, _START, cdr.write_text(task))
+    yield Message(topics.RECORDER_TASK.name, _START, cdr.write_text(task))
     pictures = {camera: episode.pictures(camera) for camera in episode.cameras}
     for row in range(len(episode)):
         at = _START + round(row * (cdr.GIGA / episode.rate))
         if subtasks and (not row or subtasks[row] != subtasks[row - 1]):
-            yield Message(RECORDER_SUBTASK.name, at, cdr.write_text(subtasks[row]))
+            yield Message(topics.RECORDER_SUBTASK.name, at, cdr.write_text(subtasks[row]))
         if (human := episode.by_human) is not None and (not row or human[row] != human[row - 1]):
             status = GateStatus(
                 state='teleop' if human[row] else 'running', reason='', epoch='', latched=False

@@ -6,7 +6,6 @@ from pydantic import Field
 
 from hivla_ros.contract import topics
 from hivla_ros.contract.events import Outcome
-from hivla_ros.contract.recorder_events import RECORDER_SUBTASK, RECORDER_TASK
 from hivla_ros.contract.schema import Record
 from hivla_ros.rig.description import Gripper, Rig
 
@@ -74,7 +73,7 @@ class Header(Record):
     @property
     def channels(self) -> dict[str, str]:
         """Each topic's message type."""
-        plain = [*STAMPED, *EVENTS, RECORDER_TASK, RECORDER_SUBTASK]
+        plain = [*STAMPED, *EVENTS, topics.RECORDER_TASK, topics.RECORDER_SUBTASK]
         plain += [topics.CAMERA_INFO.of(camera) for camera in self.cameras]
         pictures = dict.fromkeys(map(picture_topic, self.cameras), 'CompressedImage')
         return {topic.name: topic.type for topic in plain} | pictures

@@ -8,7 +8,7 @@ import pydantic
 from hivla_ros.contract import topics
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.events import GateStatus, TaskStatus, clean_task
-from hivla_ros.contract.recorder_events import RECORDER_SUBTASK, RECORDER_TASK, RecorderStatus
+from hivla_ros.contract.recorder_events import RecorderStatus
 from hivla_ros.contract.settings.recorder import RecorderSettings
 from hivla_ros.data.recording import cdr
 from hivla_ros.data.recording.feeds import Feeds
@@ -67,7 +67,7 @@ class Recorder:
         """Takes a `String`. One that is malformed is left out."""
         try:
             text, message = cdr.read_text(data), Message(topic, now, data)
-            if topic in (RECORDER_TASK.name, RECORDER_SUBTASK.name):
+            if topic in (topics.RECORDER_TASK.name, topics.RECORDER_SUBTASK.name):
                 self._on_words(topic, clean_task(text), now)
             elif topic == topics.STATUS.name:
                 self._on_gate(GateStatus.model_validate_json(text), message)
@@ -173,7 +173,7 @@ class Recorder:
         for topic, data in list(self._standing.items()):
             self._record(Message(topic, now, data))
         task = self._planner.task if self._planner and task_id is not None else self._task
-        self._record(Message(RECORDER_TASK.name, now, cdr.write_text(task)))
+        self._record(Message(topics.RECORDER_TASK.name, now, cdr.write_text(task)))
         marked = self._mark(episode, now)[1] if task_id is None and self._next_subtask() else ''
         self._store.flush()
         return True, f'Recording episode {episode.number}. {marked}'.strip()
@@ -225,11 +225,11 @@ class Recorder:
             episode.marks = max(episode.marks, 1)  # What came before the first mark was one too.
             name, advice = f'subtask {episode.marks + 1}', ' Name them in recorder.subtasks.'
         episode.marks, self._named_subtask = episode.marks + 1, ''
-        self._record(Message(RECORDER_SUBTASK.name, now, cdr.write_text(name)))
+        self._record(Message(topics.RECORDER_SUBTASK.name, now, cdr.write_text(name)))
         return True, f'Now: {name}.{advice}'
 
     def _on_words(self, topic: str, words: str, now: int) -> None:
-        if topic == RECORDER_SUBTASK.name:
+        if topic == topics.RECORDER_SUBTASK.name:
             self._named_subtask = words
             self._say(f'Next: {words}.')
         else:
@@ -260,7 +260,9 @@ class Recorder:
             if episode.task_id is not None and not is_active:
                 self._end('kept', task.reason)
             elif is_active and not episode.tally.task:
-                self._record(Message(RECORDER_TASK.name, message.at, cdr.write_text(task.task)))
+                self._record(
+                    Message(topics.RECORDER_TASK.name, message.at, cdr.write_text(task.task))
+                )
 
     def _record(self, message: Message) -> None:
         if message.topic in _STANDING:

@@ -5,7 +5,6 @@ from collections import Counter
 
 from hivla_ros.contract import topics
 from hivla_ros.contract.events import GateStatus, Outcome, Subgoal, TaskStatus
-from hivla_ros.contract.recorder_events import RECORDER_SUBTASK, RECORDER_TASK
 from hivla_ros.data.recording import cdr
 from hivla_ros.data.recording.layout import (
     COMMANDS,
@@ -56,9 +55,9 @@ class Tally:
         return True
 
     def _on_event(self, topic: str, at: int, text: str) -> None:
-        if topic == RECORDER_TASK.name:
+        if topic == topics.RECORDER_TASK.name:
             self.task = text
-        elif topic == RECORDER_SUBTASK.name:
+        elif topic == topics.RECORDER_SUBTASK.name:
             self.subtasks.append((at, text))
         elif topic == topics.TASK_STATUS.name:
             self.outcome = TaskStatus.model_validate_json(text).outcome

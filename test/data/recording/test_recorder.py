@@ -7,7 +7,6 @@ from scripted_rig import RIG, ScriptedRig, check_rows, picture, settings_for
 from hivla_ros.contract import topics
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.events import Subgoal, TaskStatus
-from hivla_ros.contract.recorder_events import RECORDER_SUBTASK, RECORDER_TASK
 from hivla_ros.data.recording import cdr, recorder
 from hivla_ros.data.recording.clock import SteadyClock
 from hivla_ros.data.recording.folder import check_folder
@@ -84,15 +83,15 @@ def test_controls_are_answered_and_nothing_is_deleted(tmp_path):
 
 def test_topics_name_the_task_and_the_next_subtask(tmp_path):
     rig = ScriptedRig(tmp_path, task='', max_seconds=1)
-    rig.say(RECORDER_SUBTASK, 'open the lid')
+    rig.say(topics.RECORDER_SUBTASK, 'open the lid')
     rig.control('start')
     assert 'no task' in rig.status.warnings[0]
-    rig.say(RECORDER_TASK, 'make\n tea')
-    rig.say(RECORDER_TASK, 'x' * 501)
+    rig.say(topics.RECORDER_TASK, 'make\n tea')
+    rig.say(topics.RECORDER_TASK, 'x' * 501)
     assert 'ignored' in rig.status.message
     rig.say(topics.STATUS, '{"not": "a status"}')
     rig.run(0.3)
-    rig.say(RECORDER_SUBTASK, 'pour')
+    rig.say(topics.RECORDER_SUBTASK, 'pour')
     rig.control('next_subtask')
     rig.run(0.3)
     rig.control('next_subtask')
