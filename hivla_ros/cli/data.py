@@ -11,6 +11,7 @@ from hivla_ros.data.datasets import format_of, read_episodes
 from hivla_ros.data.episode import Episode
 from hivla_ros.data.exporting import export
 from hivla_ros.data.inspection import find_warnings, printable, sample_for_pictures
+from hivla_ros.data.recording.reader import set_aside
 from hivla_ros.data.review import write_review
 from hivla_ros.rig.files import load_rig
 
@@ -28,21 +29,16 @@ def run(args: argparse.Namespace) -> Report:
     if args.job != 'info' and args.out.resolve().is_relative_to(args.data.resolve()):
         raise BadInputError(f'{args.out} is inside {args.data}. Name a folder outside it.')
     values = {'info': _info, 'review': _review, 'convert': _convert}[args.job](args)
+    if aside := set_aside(args.data):
+        values['warnings'].append(aside)
     rows = {key: _brief(value) for key, value in values.items() if key != 'warnings'}
     lines = [*as_table(rows).split('\n'), *(f'Warning: {text}' for text in values['warnings'])]
     return Report(values, '\n'.join(map(printable, lines)))
 
 
 def _episodes(args: argparse.Namespace) -> list[Episode]:
-    hints = Hints(args.grippers, args.colour_order, args.first_arm, args.rate, args.task)
-    episodes = read_episodes(args.data, hints)
-    if unknown := set(args.skip) - {episode.name for episode in episodes}:
-        raise BadInputError(
-            f'{args.data} has no episode {min(unknown)!r}. Give a name such as {episodes[0].name}.'
-        )
-    if not (kept := [episode for episode in episodes if episode.name not in args.skip]):
-        raise BadInputError('Every episode is skipped. Keep at least one.')
-    return kept
+    hints = Hints(args.grippers, args.colour_order, args.first_arm, args.rate, args.task, args.skip)
+    return read_episodes(args.data, hints)
 
 
 def _info(args: argparse.Namespace) -> dict[str, Any]:

@@ -3,13 +3,13 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import BadInputError
-from hivla_ros.data.episode import Episode
+from hivla_ros.data.episode import Episode, commands
 from hivla_ros.data.pictures import Footage, swapped
 from hivla_ros.rig.arm_model import arm_model
 from hivla_ros.rig.description import Rig, is_gripper
@@ -17,6 +17,7 @@ from hivla_ros.rig.gripper_scales import SCALES
 
 Grippers = Literal['servo_angle', 'as_recorded', 'ros1', 'main', '2.0']
 ColourOrder = Literal['rgb', 'bgr']
+_Stored = TypeVar('_Stored')
 # Finger travel folds back at a right angle, so an export keeps the measured angles beside it.
 _EXACT_ANGLES = 'gripper_servo_angles'
 
@@ -31,6 +32,17 @@ class Hints:
     first_arm: str | None = None
     rate: float | None = None
     task: str | None = None
+    skip: Sequence[str] = ()
+    """Episodes that are not even read, so they may be damaged."""
+
+    def unskipped(self, named: Sequence[tuple[str, _Stored]]) -> list[_Stored]:
+        if unknown := set(self.skip) - {name for name, _ in named}:
+            raise BadInputError(
+                f'There is no episode {min(unknown)!r} to skip. Give a name such as {named[0][0]}.'
+            )
+        if not (kept := [stored for name, stored in named if name not in self.skip]):
+            raise BadInputError('Every episode is skipped. Keep at least one.')
+        return kept
 
 
 NO_HINTS = Hints()
@@ -69,8 +81,8 @@ def with_colours_swapped(episode: Episode) -> Episode:
 
 
 def with_task(episode: Episode, task: str) -> Episode:
-    commands = [subtask or task for subtask in episode.subtasks or [''] * len(episode)]
-    return replace(episode, task=task, tasks=commands)
+    tasks = [task] * len(episode)
+    return replace(episode, task=task, tasks=commands(episode.subtasks or tasks, tasks))
 
 
 def from_scale(episode: Episode, grippers: Grippers) -> Episode:

@@ -14,7 +14,7 @@ from hivla_ros.data.episode import Episode
 from hivla_ros.data.files import refuse_unfinished
 from hivla_ros.data.hdf5 import read_files
 from hivla_ros.data.lerobot import read_dataset
-from hivla_ros.data.recording.reader import read_recording
+from hivla_ros.data.recording.reader import kept_files, read_episode, set_aside
 
 Format = Literal['lerobot', 'hdf5', 'mcap']
 _SUFFIXES: dict[Format, tuple[str, ...]] = {'hdf5': ('.hdf5', '.h5'), 'mcap': ('.mcap',)}
@@ -31,14 +31,17 @@ def read_episodes(path: Path, hints: Hints = NO_HINTS) -> list[Episode]:
     """As `open_dataset`, but whatever the values are."""
     kind = format_of(path)
     if kind == 'hdf5':
-        episodes = read_files(_files(path, kind), hints)
+        episodes = read_files(_unskipped(_files(path, kind), hints), hints)
     elif hints.first_arm or hints.rate or (kind == 'mcap' and hints.grippers):
         raise BadInputError(
             f'{path} says for itself what these options would. Leave out --first-arm and --rate, '
             'and for a recording --grippers.'
         )
     else:
-        episodes = read_dataset(path, hints) if kind == 'lerobot' else read_recording(path)
+        if kind == 'lerobot':
+            episodes = read_dataset(path, hints)
+        else:
+            episodes = [read_episode(file) for file in _unskipped(kept_files(path), hints)]
         if hints.colour_order == 'bgr':
             episodes = [conventions.with_colours_swapped(episode) for episode in episodes]
     if hints.task:
@@ -57,7 +60,12 @@ def format_of(path: Path) -> Format:
         return kinds[0]
     if kinds:
         raise BadInputError(f'{path} holds both HDF5 and MCAP files. Put them in two folders.')
-    if any(path.glob('*.mcap.open')) or any(path.glob('unreviewed/*.mcap')):
+    if path.name.endswith('.mcap.open'):
+        raise BadInputError(
+            f'{path} is being recorded, or was cut short. Once no recorder is running, start one '
+            'on its folder, which recovers it.'
+        )
+    if set_aside(path):
         return 'mcap'  # Its reader says why there is no episode yet.
     if path.suffix == '.arrow' or any(path.glob('*.arrow')) or (path / 'meta_data').is_dir():
         raise BadInputError(
@@ -78,6 +86,10 @@ def _files(path: Path, kind: Format) -> list[Path]:
         if file.suffix.lower() in _SUFFIXES[kind] and not file.name.startswith('.')
     ]
     return sorted(found, key=lambda file: re.sub(r'\d+', lambda n: n[0].zfill(20), file.name))
+
+
+def _unskipped(files: Sequence[Path], hints: Hints) -> list[Path]:
+    return hints.unskipped([(file.stem, file) for file in files])
 
 
 def first_non_finite(episode: Episode) -> str | None:

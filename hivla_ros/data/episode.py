@@ -1,6 +1,7 @@
 """One recorded demonstration, whatever format it was stored in."""
 
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -9,6 +10,14 @@ import numpy as np
 from hivla_ros.contract.arrays import Array, Images
 from hivla_ros.data.pictures import Footage, Picture
 from hivla_ros.rig.description import Gripper, Rig
+
+_UNNAMED = re.compile(r'(subtask [0-9]+)?')
+
+
+def commands(subtasks: Sequence[str], tasks: Sequence[str]) -> list[str]:
+    """Each frame's subtask, or else its task. A subtask that has only a number commands nothing."""
+    named = {text for text in set(subtasks) if not _UNNAMED.fullmatch(text)}
+    return [text if text in named else task for text, task in zip(subtasks, tasks, strict=True)]
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from hivla_ros.data.datasets import made_alike, require_finite
 from hivla_ros.data.episode import Episode
 from hivla_ros.data.files import staged_folder
 from hivla_ros.data.lerobot_writer import LeRobotWriter
-from hivla_ros.data.pictures import Footage
+from hivla_ros.data.pictures import Footage, decoding
 from hivla_ros.data.recording.importing import write_episode
 from hivla_ros.data.workers import Workers
 from hivla_ros.rig.gripper_scales import SCALES
@@ -126,6 +126,7 @@ def _write_recording(episodes: Sequence[Episode], folder: Path) -> None:
         episode = episodes[index]
         counted = {c: functools.partial(workers.pictures, episode, c) for c in episode.cameras}
         path = folder / f'episode_{index:06d}.mcap'
-        write_episode(replace(episode, frames=Footage(counted)), path)
+        with decoding(episode.name):
+            write_episode(replace(episode, frames=Footage(counted)), path)
 
     workers.map(write, range(len(episodes)))

@@ -15,7 +15,7 @@ from hivla_ros.data.conventions import Grippers
 from hivla_ros.data.episode import Episode
 from hivla_ros.data.hdf5 import ACTION, COMMAND_INDEX, EFFORT, IMAGES, QPOS, QVEL
 from hivla_ros.data.notes import HDF5_NOTES, SUBTASK_INDEX, Hdf5Notes, notes_on, side_arrays
-from hivla_ros.data.pictures import decoded
+from hivla_ros.data.pictures import decoded, decoding
 from hivla_ros.data.workers import Workers
 from hivla_ros.rig.files import CAMERA_NAMES
 
@@ -39,9 +39,10 @@ def write_files(
     workers = Workers(episodes)
 
     def write(index: int) -> None:
+        path, episode = root / f'episode_{index}.hdf5', episodes[index]
         # Through Python's own file, a full disk is an ordinary error.
-        with (root / f'episode_{index}.hdf5').open('w+b') as raw, h5py.File(raw, 'w') as file:
-            _write(file, episodes[index], lengths[index], grippers, compress, workers)
+        with path.open('w+b') as raw, h5py.File(raw, 'w') as file, decoding(episode.name):
+            _write(file, episode, lengths[index], grippers, compress, workers)
 
     workers.map(write, range(len(episodes)))
 

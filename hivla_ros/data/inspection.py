@@ -1,5 +1,6 @@
 """Finds what in a dataset would spoil training."""
 
+import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -22,6 +23,12 @@ _STILL, _MOVED = 1e-4, 0.05
 _JUMP_SPEED, _JUMP_SHARE = 10.0, 0.2
 _SHORT_SECONDS, _IDLE_SECONDS, _GAP_SECONDS, _FROZEN_SECONDS = 1.0, 2.0, 0.2, 1.0
 _SLOW_CAMERA, _SLOW_JOINTS, _BLANK_SPREAD = 14.0, 0.85, 8
+_RECORDER_WARNINGS = {
+    r'(\S+) ran at (?P<figure>\S+ Hz), not (\S+)\.': r'\1 ran below \3 Hz.',
+    r'(\S+) has gaps of (?P<figure>up to \S+ s)\.': r'\1 has gaps.',
+    r'(\S+ (?:lost|repeated)) (?P<figure>\d+) of its (\w+)\.': r'\1 \3.',
+    r'The gate often limited (?P<figure>.+)\.': 'The gate often limited a joint.',
+}
 Finding = tuple[str, str]
 """What is wrong, in words that episodes share, and where in this episode."""
 
@@ -40,7 +47,7 @@ def find_warnings(episodes: Sequence[Episode], watched: Sequence[Episode]) -> li
     originals: dict[tuple[int, int], Episode] = {}
     sound = []
     for episode in (in_joint_order(one, first.joints) for one in episodes):
-        findings = [(warning, '') for warning in episode.warnings]
+        findings = [_shared(warning) for warning in episode.warnings]
         unlike = differences(episode, first)
         findings += [(f'It differs from {first.name} in its {what}.', '') for what in unlike]
         findings += [*_of_labels(episode, usual_length), *_of_timing(episode)]
@@ -62,6 +69,14 @@ def find_warnings(episodes: Sequence[Episode], watched: Sequence[Episode]) -> li
             found[what].append((episode.name, where))
     listed = [_listed(what, places, len(episodes)) for what, places in found.items()]
     return listed + (list(_of_all(sound)) if sound else [])
+
+
+def _shared(warning: str) -> Finding:
+    """The recorder's figures differ in each episode, and would give each a line of its own."""
+    for pattern, what in _RECORDER_WARNINGS.items():
+        if match := re.fullmatch(pattern, warning):
+            return match.expand(what), match['figure']
+    return warning, ''
 
 
 def _listed(what: str, places: list[tuple[str, str]], total: int) -> str:

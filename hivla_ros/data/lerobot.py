@@ -19,7 +19,7 @@ from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import validate
 from hivla_ros.data import video
 from hivla_ros.data.conventions import NO_HINTS, Hints, from_scale
-from hivla_ros.data.episode import Episode
+from hivla_ros.data.episode import Episode, commands
 from hivla_ros.data.files import reading
 from hivla_ros.data.lerobot_layout import (
     ACTION,
@@ -45,6 +45,7 @@ def read_dataset(root: Path, hints: Hints = NO_HINTS) -> list[Episode]:
             f'{root} lists no episodes under meta/. Record some, or if LeRobot was killed '
             'before it finalised the dataset, restore a copy.'
         )
+    places = hints.unskipped([(place.name, place) for place in places])
     reader, episodes = _Reader(layout, hints), []
     for path, group in itertools.groupby(places, lambda place: place.data):
         columns = reader.columns(path)
@@ -53,7 +54,7 @@ def read_dataset(root: Path, hints: Hints = NO_HINTS) -> list[Episode]:
     wrong = [
         f'meta/info.json gives {key} as {layout.info[key]}, but there are {count}.'
         for key, count in totals.items()
-        if layout.info.get(key, count) != count
+        if layout.info.get(key, count) != count and not hints.skip
     ]
     return [replace(episode, warnings=[*episode.warnings, *wrong]) for episode in episodes]
 
@@ -116,11 +117,11 @@ class _Reader:
             notes = None
         cameras, sources = self._cameras(place, rows, warnings)
         episode = Episode(
-            name=f'episode_{place.index:06d}',
+            name=place.name,
             rate=float(layout.rate),
             joints=layout.joints,
             cameras=cameras,
-            tasks=[a or b for a, b in zip(subtasks, tasks, strict=True)] if subtasks else tasks,
+            tasks=commands(subtasks or tasks, tasks),
             states=states,
             actions=actions,
             frames=Footage(sources),
@@ -185,9 +186,9 @@ class _Reader:
             camera: functools.partial(_embedded_pictures, place.data, key, rows)
             for key, camera in layout.images.items()
         }
-        for key, (path, start) in place.videos.items():
+        for key, (path, start, end) in place.videos.items():
             if path.exists():
-                self._check_length(path, start, count)
+                self._check_length(path, start, end, count, place.name)
                 if key not in self._sizes:
                     self._sizes[key] = video.picture_size(path)
             else:
@@ -199,9 +200,12 @@ class _Reader:
             )
         return sizes, sources
 
-    def _check_length(self, path: Path, start: float, rows: int) -> None:
+    def _check_length(self, path: Path, start: float, end: float, rows: int, name: str) -> None:
         frames = self._count_frames(path)
         with reading(path):
+            # Its last rows would get the next episode's pictures.
+            if (own := (end - start) * self._layout.rate) < rows - 0.5:
+                raise ValueError(f'it has {own:.0f} frames of {name}, which has {rows} rows')
             needed = round(start * self._layout.rate) + rows
             if frames and (frames < needed if self._layout.is_v3 else frames != needed):
                 raise ValueError(f'it has {frames} frames, but there are {needed} rows')

@@ -1,6 +1,7 @@
 """Where a LeRobot dataset of each version keeps its episodes, and what its `info.json` says."""
 
 import json
+import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,8 +24,12 @@ class Place:
     index: int
     length: int | None
     data: Path
-    videos: dict[str, tuple[Path, float]]
-    """By feature, the file and the time in it at which the episode starts."""
+    videos: dict[str, tuple[Path, float, float]]
+    """By feature, the file and the times in it at which the episode starts and ends."""
+
+    @property
+    def name(self) -> str:
+        return f'episode_{self.index:06d}'
 
 
 def read_text(path: Path) -> str:
@@ -105,7 +110,9 @@ class Layout:
         with reading(self.root / 'meta/info.json'):
             chunk = index // int(self.info['chunks_size'])
         where = {'episode_chunk': chunk, 'episode_index': index}
-        videos = {k: (self._path('video_path', video_key=k, **where), 0.0) for k in self.videos}
+        videos = {
+            k: (self._path('video_path', video_key=k, **where), 0.0, math.inf) for k in self.videos
+        }
         return Place(index, row.get('length'), self._path('data_path', **where), videos)
 
     def _v3_place(self, row: dict[str, Any]) -> Place:
@@ -116,6 +123,7 @@ class Layout:
             key: (
                 self._path('video_path', video_key=key, **where(f'videos/{key}')),
                 float(row[f'videos/{key}/from_timestamp']),
+                float(row[f'videos/{key}/to_timestamp']),
             )
             for key in self.videos
         }

@@ -26,6 +26,7 @@ from hivla_ros.data.lerobot_layout import (
     VELOCITY,
 )
 from hivla_ros.data.notes import LEROBOT_NOTES, SUBTASK_INDEX, notes_on, side_arrays
+from hivla_ros.data.pictures import decoding
 from hivla_ros.data.workers import Workers, cores
 
 _CHUNK = 1000
@@ -130,10 +131,11 @@ class LeRobotWriter:
         with contextlib.closing(video.VideoWriter(path, size, self._rate, threads)) as writer:
             for episode in (self._episodes[index] for index in self._files[file]):
                 every, summed = max(4, len(episode) // _SAMPLES_PER_EPISODE), np.zeros((3, 256))
-                for row, picture in enumerate(self._workers.pictures(episode, camera)):
-                    writer.add(picture)
-                    if row % every == 0:
-                        summed += statistics.histogram(picture)
+                with decoding(episode.name):
+                    for row, picture in enumerate(self._workers.pictures(episode, camera)):
+                        writer.add(picture)
+                        if row % every == 0:
+                            summed += statistics.histogram(picture)
                 histograms.append(summed)
         return histograms
 

@@ -1,5 +1,6 @@
 """An episode's pictures, read one camera at a time."""
 
+import contextlib
 import io
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -13,6 +14,22 @@ from hivla_ros.contract.errors import BadInputError
 
 Picture = Array | bytes
 """An RGB array, or an ordinary JPEG: one that any viewer shows in its true colours."""
+
+
+class DamagedPictureError(BadInputError):
+    def __init__(self, episode: str = 'an episode') -> None:
+        super().__init__(
+            f'A picture of {episode} is damaged. Restore the episode, or leave it out with --skip.'
+        )
+
+
+@contextlib.contextmanager
+def decoding(episode: str) -> Iterator[None]:
+    """Names the episode, which a decoder does not know."""
+    try:
+        yield
+    except DamagedPictureError:
+        raise DamagedPictureError(episode) from None
 
 
 @dataclass(frozen=True)
@@ -31,7 +48,7 @@ def as_rgb(picture: Picture) -> Array:
         return picture
     bgr = cv2.imdecode(np.frombuffer(picture, np.uint8), cv2.IMREAD_COLOR) if picture else None
     if bgr is None:
-        raise BadInputError('A stored picture is damaged. Restore its episode, or leave it out.')
+        raise DamagedPictureError
     return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
 
 

@@ -12,7 +12,7 @@ from av.video.reformatter import ColorRange, VideoReformatter
 
 from hivla_ros.contract.arrays import Array
 from hivla_ros.data.files import reading
-from hivla_ros.data.pictures import Picture, is_repeat
+from hivla_ros.data.pictures import DamagedPictureError, Picture, is_repeat
 
 KEYFRAME_INTERVAL = 2
 """As in LeRobot, so that a trainer decodes at most two pictures to get one."""
@@ -106,7 +106,10 @@ class VideoWriter:
 
     def _as_frame(self, picture: Picture) -> av.VideoFrame:
         if isinstance(picture, bytes):
-            frame = self._jpeg.decode(av.Packet(picture))[0]
+            try:
+                frame = self._jpeg.decode(av.Packet(picture))[0]
+            except (av.FFmpegError, IndexError):
+                raise DamagedPictureError from None
             if frame.format.name == self._format:
                 return frame
         else:

@@ -1,5 +1,6 @@
 import json
 
+import h5py
 import numpy as np
 import pytest
 from PIL import Image
@@ -36,6 +37,43 @@ def test_a_conversion_leaves_its_source_as_it_was(data, tmp_path):
     assert (status, result['episodes'], result['frames'], result['warnings']) == (0, 2, 120, [])
     assert (len(result['joints']), len(result['cameras'])) == (14, 3)
     assert (result['tasks'], result['extras']) == (['fold it'], ['base_action'])
+
+
+@pytest.mark.parametrize(
+    ('to', 'file'),
+    [
+        ('mcap', 'episode_000001.mcap'),
+        ('hdf5', 'episode_1.hdf5'),
+        ('lerobot-v2.1', 'data/chunk-000/episode_000001.parquet'),
+    ],
+)
+def test_a_truncated_episode_can_be_skipped(data, tmp_path, to, file):
+    export([aloha_episode(index, 3) for index in range(2)], tmp_path / 'in', to)
+    path = tmp_path / 'in' / file
+    path.write_bytes(path.read_bytes()[:2000])
+    assert data('info', 'in')[0] == 2
+    status, result = data('info', 'in', '--skip', path.stem)
+    assert (status, result['episodes']) == (0, 1) and 'total_' not in str(result['warnings'])
+
+
+def test_recordings_that_nobody_has_judged_are_mentioned(data, tmp_path):
+    export([aloha_episode(rows=3)], tmp_path / 'in', 'mcap')
+    export([aloha_episode(index, 3) for index in (1, 2)], tmp_path / 'in/unreviewed', 'mcap')
+    (tmp_path / 'in/episode_000003.mcap.open').touch()
+    told = data('convert', 'in', 'out', '--to', 'hdf5')[1]['warnings'][-1]
+    assert 'unreviewed/episode_000000.mcap and 1 more' in told and '3.mcap.open is left' in told
+    assert 'recovers it' in data('info', 'in/episode_000003.mcap.open')[1]['error']
+
+
+@pytest.mark.parametrize(('to', 'order'), [('lerobot', 'rgb'), ('hdf5', 'rgb'), ('mcap', 'bgr')])
+def test_a_picture_that_cannot_be_decoded_is_traced_to_its_episode(data, tmp_path, to, order):
+    path = write_aloha_file(tmp_path / 'in/episode_7.hdf5', 'main', rows=3)
+    with h5py.File(path, 'r+') as file:
+        pictures = file['observations/images/cam_high']
+        huffman_table = bytes(pictures[1]).index(b'\xff\xc4') + 4
+        pictures[1, huffman_table : huffman_table + 20] = 254
+    status, result = data('convert', 'in', 'out', '--to', to, '--colour-order', order)
+    assert status == 2 and 'episode_7 is damaged' in result['error']
 
 
 def test_a_flat_export_keeps_its_subtasks_beside_the_task(data, tmp_path):

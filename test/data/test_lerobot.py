@@ -103,6 +103,15 @@ def test_rows_that_contradict_the_metadata_are_refused(v3, edit, cause):
         read_dataset(v3)
 
 
+def test_an_episode_never_takes_pictures_of_the_next(v3):
+    path = v3 / 'meta/episodes/chunk-000/file-000.parquet'
+    rows = pyarrow.parquet.read_table(path).to_pylist()
+    rows[0]['videos/observation.images.cam_high/to_timestamp'] = 6 / 50
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), path)
+    with pytest.raises(BadInputError, match='cam_high.*6 frames of episode_000000, which has 7'):
+        read_dataset(v3)
+
+
 def test_subtasks_are_read_from_the_language_column_alone(v3):
     edit_info(v3, lambda info: info['features'].pop('subtask_index'))
     assert read_dataset(v3)[1].subtasks == aloha_episode(1, 9).subtasks

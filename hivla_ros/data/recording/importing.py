@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from hivla_ros.contract import topics
-from hivla_ros.contract.errors import BadInputError, HivlaError
+from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.events import GateStatus
 from hivla_ros.contract.schema import validate
 from hivla_ros.contract.settings.recorder import RecorderSettings
@@ -41,10 +41,7 @@ def write_episode(episode: Episode, path: Path) -> None:
     }
     extras = {name: np.ascontiguousarray(values) for name, values in episode.extras.items()}
     end = functools.partial(seal, ending='kept', extras=extras, warnings=episode.warnings)
-    try:
-        write_whole(path, validate(Header, described, episode.name), _messages(episode), end)
-    except OSError as error:
-        raise HivlaError(f'Cannot write {path}: {error.strerror}.') from None
+    write_whole(path, validate(Header, described, episode.name), _messages(episode), end)
 
 
 def _messages(episode: Episode) -> Iterator[Message]:

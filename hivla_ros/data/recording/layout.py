@@ -19,7 +19,8 @@ Rate = Annotated[float, Field(gt=0, le=1000)]
 STATES, COMMANDS, LEADERS = (
     topic.name for topic in (topics.JOINT_STATES, topics.JOINT_COMMAND, topics.LEADER_STATES)
 )
-EVENTS = (topics.STATUS, topics.TASK_STATUS, topics.SUBGOAL, topics.VERDICT)
+EVENTS = (topics.STATUS, topics.VERDICT, topics.TASK_STATUS, topics.SUBGOAL)
+"""In the order in which a tick hears them: a verdict comes before the end that it brings."""
 STAMPED = (topics.JOINT_STATES, topics.JOINT_COMMAND, topics.LEADER_STATES, topics.ACTION_CHUNK)
 
 

@@ -11,7 +11,7 @@ from mcap.reader import SeekingReader
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import validate
-from hivla_ros.data.episode import Episode
+from hivla_ros.data.episode import Episode, commands
 from hivla_ros.data.pictures import Footage
 from hivla_ros.data.recording import cdr, layout
 from hivla_ros.data.recording.layout import Header, Summary
@@ -21,16 +21,30 @@ from hivla_ros.rig.description import Rig
 
 def read_recording(path: Path) -> list[Episode]:
     """The episode in a file, or the kept episodes of a folder."""
+    return [read_episode(file) for file in kept_files(path)]
+
+
+def kept_files(path: Path) -> list[Path]:
     if not path.is_dir():
-        return [read_episode(path)]
+        return [path]
     files = sorted(file for file in path.glob('*.mcap') if not file.name.startswith('.'))
     if not files:
-        aside = [*path.glob('unreviewed/*.mcap'), *path.glob('*.mcap.open')]
-        raise BadInputError(
-            f'{path} holds no kept episodes. '
-            + (f'Review {aside[0]}, and move it here to keep it.' if aside else 'Record some.')
-        )
-    return [read_episode(file) for file in files]
+        aside = set_aside(path)
+        raise BadInputError(f'{path} holds no kept episodes. {aside or "Record some."}')
+    return files
+
+
+def set_aside(path: Path) -> str:
+    """Tells of the episodes that nobody has kept or discarded, if there are any."""
+    advice = {
+        'unreviewed/*.mcap': 'Review each, and move it up a folder to keep it.',
+        '*.mcap.open': 'If no recorder is running, the next one on this folder recovers it.',
+    }
+    return ' '.join(
+        f'{files[0]}{f" and {len(files) - 1} more are" if files[1:] else " is"} left out. {remedy}'
+        for pattern, remedy in advice.items()
+        if (files := sorted(path.glob(pattern)))
+    )
 
 
 def read_episode(path: Path) -> Episode:
@@ -44,7 +58,7 @@ def read_episode(path: Path) -> Episode:
         raise BadInputError(
             f'{path} is inconsistent ({error}). Restore it, or move it away.'
         ) from None
-    subtasks = None
+    tasks, subtasks = [summary.task] * summary.rows, None
     if 'subtask' in table:
         subtasks = [summary.subtasks[code] for code in table['subtask'].tolist()]
     shown = {camera: table[f'pictures/{camera}'] for camera in header.cameras}
@@ -53,7 +67,7 @@ def read_episode(path: Path) -> Episode:
         rate=header.rate,
         joints=header.joints,
         cameras={name: (camera.width, camera.height) for name, camera in header.cameras.items()},
-        tasks=[subtask or summary.task for subtask in subtasks or [''] * summary.rows],
+        tasks=commands(subtasks or tasks, tasks),
         states=table['positions'],
         actions=table['actions'],
         frames=Footage(

@@ -255,6 +255,8 @@ class Recorder:
         self._record(message)
         last, self._planner = self._planner, task
         is_active = task.state not in ('idle', 'finished')
+        if not is_active:
+            del self._standing[message.topic]  # Its outcome is not that of the next episode.
         self._is_due = is_active and (self._is_due or not last or last.id != task.id)
         if episode := self._open:
             if episode.task_id is not None and not is_active:

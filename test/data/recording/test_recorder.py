@@ -6,8 +6,9 @@ from scripted_rig import RIG, ScriptedRig, check_rows, picture, settings_for
 
 from hivla_ros.contract import topics
 from hivla_ros.contract.errors import BadInputError
-from hivla_ros.contract.events import Subgoal, TaskStatus
-from hivla_ros.data.recording import cdr, recorder
+from hivla_ros.contract.events import Subgoal, TaskStatus, Verdict
+from hivla_ros.data.inspection import find_warnings
+from hivla_ros.data.recording import cdr, layout, recorder
 from hivla_ros.data.recording.clock import SteadyClock
 from hivla_ros.data.recording.folder import check_folder
 from hivla_ros.data.recording.parts import read_parts
@@ -102,6 +103,23 @@ def test_topics_name_the_task_and_the_next_subtask(tmp_path):
         'make tea',
         ['open the lid', 'pour', 'subtask 3'],
     )
+    assert runs(episode.tasks) == ['open the lid', 'pour', 'make tea']
+
+
+def test_an_episode_has_its_own_tasks_last_verdict_and_no_others_outcome(tmp_path):
+    rig = ScriptedRig(tmp_path)
+    rig.say(topics.TASK_STATUS, TaskStatus(id=1, task='clear up', state='planning'))
+    rig.run(0.3)
+    in_one_tick = {
+        topics.VERDICT: Verdict(epoch='the last verdict', subgoal=1, answer='no', probability=0),
+        topics.TASK_STATUS: TaskStatus(id=1, state='finished', outcome='failed'),
+    }
+    for topic in filter(in_one_tick.get, layout.EVENTS):
+        rig.say(topic, in_one_tick[topic])
+    assert rig.record(0.3)[0]
+    assert b'the last verdict' in rig.folder.place(0, 'kept').read_bytes()
+    outcomes = [read_parts(tmp_path / name).summary.outcome for name in rig.files()]
+    assert outcomes == ['failed', None]
 
 
 def test_each_task_is_kept_with_its_outcome_subgoals_and_takeover(tmp_path):
@@ -150,6 +168,11 @@ def test_the_quality_record_tells_what_went_wrong(tmp_path):
     assert quality.clamped == {'left_elbow': 11}
     (episode,) = read_recording(tmp_path)
     assert len(episode) >= 98, 'the stored duration follows the clock'
+    told = ' '.join(find_warnings([episode], []))
+    for shared in ('ran below 50 Hz', 'has gaps', 'lost samples', 'repeated pictures', 'a joint'):
+        assert f'{shared}. In episode_000000 (' in told, (
+            'episodes share a line, whatever the figure'
+        )
     for words in ('ran at 37', 'gaps of up to 0.52', 'lost 6', 'repeated 59', 'left_elbow'):
         assert words in ' '.join(episode.warnings) and words in ' '.join(live)
 
