@@ -5,6 +5,7 @@ import contextlib
 import itertools
 from collections import deque
 from collections.abc import Callable
+from pathlib import Path
 
 from hivla_ros.cli import twin_keys
 from hivla_ros.cli.console import Console
@@ -40,7 +41,7 @@ def run(args: argparse.Namespace) -> Report:
 
         with contextlib.suppress(KeyboardInterrupt):
             if args.expert:
-                _by_expert(client, settings, args.suite, args.episodes or 1, before)
+                _by_expert(client, settings, args.suite, args.episodes or 1)
             else:
                 _by_hand(client, settings, rig, is_over)
         client.call('stop')
@@ -79,10 +80,11 @@ def _by_hand(client: Client, settings: Settings, rig: Rig, is_over: Callable[[],
     console.run(until=is_over)
 
 
-def _by_expert(client: Client, settings: Settings, suite: str, count: int, before: int) -> None:
+def _by_expert(client: Client, settings: Settings, suite: str, count: int) -> None:
     expert, kept, failures = ExpertTeleop(client, lambda text: print(text, flush=True)), 0, 0
     # A folder that is resumed goes on with new scenes.
-    for seed in itertools.count(settings.seed + before):
+    earlier = len(list(Path(settings.recorder.folder).expanduser().rglob('episode_*')))
+    for seed in itertools.count(settings.seed + earlier):
         if command := settings.recorder.task:
             task = Task(command, (PLACEMENTS[command],), 'one')
         else:

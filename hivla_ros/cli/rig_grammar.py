@@ -38,4 +38,6 @@ def add_commands(commands: Any) -> None:
         )
     )
     replay.add_argument('data', type=Path, metavar='DATA')
-    replay.add_argument('--episode', type=whole(0, 10**7), help='which one, counted from 0')
+    replay.add_argument(
+        '--episode', type=whole(0, 10**7), help='the number in its name (default: the first)'
+    )

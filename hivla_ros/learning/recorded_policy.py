@@ -32,8 +32,17 @@ def train_recorded_policy(
         raise BadInputError(
             f'{source} has no task text. Give it some, with `hivla data convert --task`.'
         )
+    if odd := [
+        episode.name for episode in episodes if episode.gripper_stops != first.gripper_stops
+    ]:
+        raise BadInputError(
+            f'{odd[0]} has other gripper end stops than {first.name}. '
+            'Fit them all to one rig, with `hivla data convert --rig`.'
+        )
     views = {name: View(size=size, crop=(0, 0, *size)) for name, size in first.cameras.items()}
     labels = [MotionLabels(episode) for episode in episodes] if can_label(episodes) else []
+    if not labels:
+        log.info('No labels come from motion: that takes our MCAP, and a grasp in each episode.')
     for name, camera in first.rig.cameras.items() if first.rig and labels else ():
         if camera.position and not camera.arm:
             views[name] = work_area(labels, name, views[name].size)
