@@ -44,14 +44,15 @@ class FrameAudit:
 
     def report(self, start: float, end: float) -> dict[str, Any]:
         sent = [key for key, at in self._sent.items() if start <= at < end]
+        delays = [self._delays[key] for key in sent if key in self._delays]
         rates: dict[str, float] = defaultdict(float)
         for name, *_ in sent:
             rates[name] += 1 / (end - start)
         return {
             'frames_sent': len(sent),
-            'frames_lost': sum(key not in self._delays for key in sent),
+            'frames_lost': len(sent) - len(delays),
             'camera_rates': {name: round(rate, 2) for name, rate in rates.items()},
-            'capture_to_arrival_ms': percentiles_ms(list(self._delays.values())),
+            'capture_to_arrival_ms': percentiles_ms(delays) if delays else None,
         }
 
 
