@@ -105,6 +105,9 @@ class PolicyRunner:
             result = Fault(epoch=call.subgoal.epoch, reason=too_slow(delay))
         if isinstance(result, Fault):
             self._has_failed = is_current
+            if not is_current:
+                # The gate may have given up on this call already, without knowing why.
+                log.warning('%s', result.reason)
             return result
         chunk = call.execution.answer(call.request, result, now) if is_current else None
         call.execution.measure(delay)

@@ -72,7 +72,17 @@ def build_parser() -> argparse.ArgumentParser:
     bench = with_rig(command('bench', 'Run one benchmark.'))
     bench.add_argument(
         'name',
-        choices=['policy', 'loop', 'gate', 'faults', 'record', 'dashboard', 'act', 'smolvla'],
+        choices=[
+            'policy',
+            'loop',
+            'gate',
+            'faults',
+            'record',
+            'dashboard',
+            'act',
+            'smolvla',
+            'execution',
+        ],
     )
     bench.add_argument(
         '--seconds', type=whole(1, 86_400), default=60, help='least length of a timed run'

@@ -147,5 +147,5 @@ class Execution:
         """The age that an observation reaches in normal running, and room for one slow call."""
         slack = min(max(_LEAST_SLACK, 4 * self.delay, max(self._delays)), _MOST_SLACK)
         interval = self._interval(max(self.delay, self._delays[-1]))
-        age = math.ceil(10 * (interval + self.delay + slack)) / 10
+        age = math.ceil(10 * (interval + self.delay + slack) - 1e-6) / 10
         return min(max(age, ACTION_CHUNK.max_age), MAX_OBSERVATION_AGE)

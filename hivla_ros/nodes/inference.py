@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
@@ -30,6 +31,8 @@ class InferenceNode(StackNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self._in_flight: tuple[Call, Future[Array | Fault]] | None = None
+        self._catch_up: Callable[[], None] = lambda: None
+        """Brings the scripted expert's copy of the twin up to date, on the thread that reads it."""
         self._worker = ThreadPoolExecutor(max_workers=1)
         # On that thread from the start, since a GPU's context belongs to the thread that made it.
         policy, self._runner = self._worker.submit(self._load).result()
@@ -63,8 +66,7 @@ class InferenceNode(StackNode):
         mirror = Twin(self.rig, self.settings.seed)
 
         def on_state(state: TwinState) -> None:
-            if self._in_flight is None:
-                mirror.mirror(np.array(state.qpos))
+            self._catch_up = lambda: mirror.mirror(np.array(state.qpos))
 
         self.on_event(topics.SIM_STATE, TwinState, on_state)
         expert = ScriptedExpert(mirror)
@@ -96,6 +98,7 @@ class InferenceNode(StackNode):
             self._in_flight[1].add_done_callback(lambda _: self._answered.trigger())
 
     def _infer(self, call: Call) -> Array | Fault:
+        self._catch_up()
         result = self._runner.infer(call)
         time.sleep(self.settings.controller.added_delay)
         return result

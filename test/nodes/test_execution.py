@@ -86,7 +86,7 @@ def test_a_delay_past_the_horizon_is_announced_and_goes_stop_and_go(scripted, tm
 
 
 def test_a_reply_in_flight_at_a_stop_is_dropped_and_so_is_a_chunk_with_nan(scripted, tmp_path):
-    with scripted(0.1, {'steps': 100, 'rate': 50, 'reach': 0.4}) as live:
+    with scripted(0.1, {'steps': 100, 'rate': 50, 'reach': 0.4, 'history': 2}) as live:
         client, task = live.client, live.start_moving()
         live.order(hang=True)
         client.wait_until((tmp_path / 'waiting').exists, 'a request', 10)
