@@ -15,7 +15,7 @@ from hivla_ros.rig.description import Rig
 Point = Sequence[float]
 _THICKNESS = 0.1
 _PATH_POINTS = 25
-_WOOD = (255, 238, 210)
+_WOOD, _INK = (255, 238, 210), (20, 16, 12)
 
 
 class Shape(NamedTuple):
@@ -54,7 +54,7 @@ class Scene:
         above = (table.x, table.y + table.depth / 2, table.top + 0.6)
         yield label('state', headline.title, above, 0.09, COLOURS[headline.tone])
         edge = (table.x, table.near_edge + 0.04, table.top + 0.03)
-        yield label('table', 'No button here is an emergency stop', edge, 0.04, (20, 16, 12))
+        yield label('table', 'No button here is an emergency stop', edge, 0.04, _INK)
         if headline.title != 'CONNECTING':
             for side in view.unread_arms(board):
                 x, y, z = self._rig.arms[side].position
@@ -80,7 +80,7 @@ class Scene:
             x, y, z = near.point
             yield Shape('near', 'sphere', near.point, (0.05,) * 3, COLOURS['bad'], 0.6)
             words = f'{1000 * near.clearance:.0f} mm to {near.what}'
-            yield label('near', words, (x, y - 0.08, z + 0.1), 0.035, COLOURS['bad'])
+            yield label('near', words, (x, y - 0.2, z + 0.04), 0.045, _INK)
             if near.what == 'table':
                 below = (x, y, self._table.top)
                 yield Shape('near', 'cylinder', below, (0.14, 0.14, 0.002), COLOURS['bad'], 0.4)
