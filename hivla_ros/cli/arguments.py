@@ -62,6 +62,9 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument('--out', required=True, type=Path, help='a new folder for the result')
     train.add_argument('--model', default='policy', choices=['policy', 'planner', 'detector'])
     train.add_argument('--steps', type=whole(1, 10_000_000), help="default: the recipe's own")
+    train.add_argument(
+        '--prefix', action='store_true', help='also learn to go on from committed actions'
+    )
     train.add_argument('--seed', type=whole(0, 2**31 - 1), default=0)
 
     rig_grammar.add_commands(commands)

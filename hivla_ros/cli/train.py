@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 def run(args: argparse.Namespace) -> Report:
     if args.data and args.model != 'policy':
         raise BadInputError(f'The {args.model} can be tuned only on the twin. Leave out DATA.')
+    if args.prefix and args.model != 'policy':
+        raise BadInputError(f'The {args.model} has no actions. Leave out --prefix.')
     torch.manual_seed(args.seed)
     # Decoded pictures can run to gigabytes, which a /tmp in memory would not hold.
     with (
@@ -40,13 +42,13 @@ def _train(args: argparse.Namespace, scratch: Path) -> dict[str, float]:
         for warning in find_warnings(episodes, []):
             log.warning('Warning: %s', printable(warning))
         return recorded_policy.train_recorded_policy(
-            episodes, args.data.resolve().name, args.out, scratch, steps
+            episodes, args.data.resolve().name, args.out, scratch, steps, args.prefix
         )
     if args.model == 'policy':
         from hivla_ros.learning import twin_policy
 
         return twin_policy.train_twin_policy(
-            load_rig(), args.out, scratch, args.steps or twin_policy.STEPS, args.seed
+            load_rig(), args.out, scratch, args.steps or twin_policy.STEPS, args.seed, args.prefix
         )
     if args.model == 'planner':
         from hivla_ros.learning import planner_tuning

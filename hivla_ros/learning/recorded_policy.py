@@ -22,7 +22,12 @@ CHUNK_SECONDS = 0.64
 
 
 def train_recorded_policy(
-    episodes: Sequence[Episode], source: str, out: Path, scratch: Path, steps: int
+    episodes: Sequence[Episode],
+    source: str,
+    out: Path,
+    scratch: Path,
+    steps: int,
+    prefix: bool = False,
 ) -> dict[str, float]:
     episodes = made_alike(episodes)
     first = episodes[0]
@@ -56,7 +61,7 @@ def train_recorded_policy(
             samples.add(observation, episode.chunk(frame, length), **reasoning)
     commands = sorted(set(samples.commands))
     manifest = samples.manifest(
-        source, first.joints, first.gripper_convention, first.rate, commands
+        source, first.joints, first.gripper_convention, first.rate, commands, prefix
     ).model_copy(
         update={
             'simulated': all(episode.simulated for episode in episodes),
@@ -70,5 +75,8 @@ def train_recorded_policy(
     trainer.train_whole(steps)
     log.info('Training the action head')
     losses = trainer.train_head(steps)
+    if prefix:
+        log.info('Training the head to go on from a prefix')
+        losses = trainer.train_prefix(2 * steps)
     export_graph(out)
     return losses

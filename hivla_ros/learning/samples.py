@@ -44,8 +44,8 @@ class Samples:
     def columns(self) -> dict[str, Array]:
         return {name: np.stack(rows) for name, rows in self._columns.items()}
 
-    def states(self, rows: Array) -> Array:
-        return np.stack([self._columns['state'][row] for row in rows])
+    def column(self, name: str, rows: Array) -> Array:
+        return np.stack([self._columns[name][row] for row in rows])
 
     def manifest(
         self,
@@ -54,7 +54,9 @@ class Samples:
         grippers: GripperConvention,
         rate: float,
         commands: list[str],
+        prefix: bool = False,
     ) -> Manifest:
+        length = len(self._columns['chunk'][0])
         return Manifest(
             version=1,
             trained_on=source,
@@ -64,7 +66,9 @@ class Samples:
             joints=joints,
             gripper_convention=grippers,
             rate=rate,
-            chunk_length=len(self._columns['chunk'][0]),
+            chunk_length=length,
+            # With more of a chunk gone by when it arrives, the rest would run out before the next.
+            max_prefix=length // 2 if prefix else 0,
             commands=commands,
             vocabulary=sorted({word for command in self.commands for word in words(command)}),
             statistics=self._statistics(joints),

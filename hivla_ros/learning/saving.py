@@ -11,6 +11,7 @@ import torch
 
 from hivla_ros.learning.samples import Samples
 from hivla_ros.policy.engines.torch_engine import TorchEngine, load_network
+from hivla_ros.policy.learned import with_prefix
 from hivla_ros.policy.manifest import GRAPH, MANIFEST, SAMPLES, WEIGHTS, Manifest
 from hivla_ros.policy.network import PolicyNetwork
 from hivla_ros.policy.preprocessing import Tokenizer
@@ -27,9 +28,18 @@ def save_checkpoint(
     safetensors.torch.save_file(weights, folder / WEIGHTS)
     rows = np.linspace(0, len(samples) - 1, PARITY_SAMPLES).astype(int)
     tokenize = Tokenizer(manifest.vocabulary)
+    # Prefixes from empty to full, so that an engine is checked on them too.
+    slots, recorded = manifest.max_prefix, samples.column('chunk', rows)
+    lengths = np.linspace(0, slots, len(rows)).astype(int)
+    states = [
+        with_prefix(state, chunk[:length], slots)
+        for state, chunk, length in zip(
+            samples.column('state', rows), recorded, lengths, strict=True
+        )
+    ]
     inputs = {
         'views': np.array(samples.views[rows]),
-        'state': samples.states(rows),
+        'state': np.stack(states),
         'tokens': np.stack([tokenize(samples.commands[row]) for row in rows]),
     }
     chunk = TorchEngine(load_network(folder))(inputs)

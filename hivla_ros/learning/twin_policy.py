@@ -20,14 +20,16 @@ STEPS = 8000
 
 
 def train_twin_policy(
-    rig: Rig, out: Path, scratch: Path, steps: int, seed: int
+    rig: Rig, out: Path, scratch: Path, steps: int, seed: int, prefix: bool = False
 ) -> dict[str, float]:
     """Every stage, data collection included, scales with `steps`."""
     samples = Samples(scratch / 'views', policy_views(rig))
     collector = TwinCollector(rig, samples, seed)
     log.info('Collecting demonstrations from the scripted expert')
     collector.collect(max(32, 6 * steps))
-    manifest = samples.manifest(rig.name, rig.joints, 'servo_angle', expert.RATE, list(PLACEMENTS))
+    manifest = samples.manifest(
+        rig.name, rig.joints, 'servo_angle', expert.RATE, list(PLACEMENTS), prefix
+    )
     trainer = PolicyTrainer(
         manifest, samples, functools.partial(save_checkpoint, out, manifest, samples)
     )
@@ -39,5 +41,8 @@ def train_twin_policy(
         log.info('Letting the policy drive, while the expert labels')
         collector.collect(math.ceil(1.5 * steps), learner)
         losses = trainer.train_head(math.ceil(share * steps))
+    if prefix:
+        log.info('Training the head to go on from a prefix')
+        losses = trainer.train_prefix(2 * steps)
     export_graph(out)
     return losses

@@ -48,6 +48,16 @@ def test_a_joint_that_never_moved_stays_put(hivla, tmp_path):
     assert result['error_per_joint']['lift'] < result['error_if_holding_still']['lift'] / 4
 
 
+def test_a_policy_trained_with_a_prefix_keeps_it_and_goes_on_from_it(hivla, tmp_path):
+    write_dataset(tmp_path / 'data')
+    assert hivla('train', 'data', '--out', 'new', '--steps', 30, '--prefix')[0] == 0
+    policy, stored = load_policy(tmp_path / 'new'), load_file(tmp_path / 'new/samples.safetensors')
+    slots, joints = policy.manifest.max_prefix, len(policy.joints)
+    prefix = stored['state'][-1, joints:].reshape(slots, joints + 1)[:, :-1]
+    assert slots and stored['chunk'][-1, :slots] == pytest.approx(prefix)
+    assert load_file(tmp_path / 'new/weights.safetensors')['head.from_prefix.weight'].any()
+
+
 def test_a_physical_recording_trains_exports_and_replays(hivla, real_data):
     data = real_data / 'agilex-bimanual-v21'
     assert hivla('train', data, '--out', 'trained', '--steps', 200)[0] == 0
