@@ -126,8 +126,11 @@ class InRigUnits:
         return self.grippers.actions_to_rig(self.inner.infer(self.converted(observation)))
 
     def converted(self, observation: Observation) -> Observation:
+        if committed := observation.committed:
+            committed = replace(committed, rows=self.grippers.actions_from_rig(committed.rows))
         return replace(
             observation,
+            committed=committed,
             joints=self.grippers.state_from_rig(observation.joints),
             earlier=[self.converted(moment) for moment in observation.earlier],
         )

@@ -134,6 +134,7 @@ class Foreign:
             self.cameras,
             self.outline.history,
             self.outline.simulated,
+            steerable=self.outline.architecture in ('diffusion', 'smolvla'),
         )
 
     def folder(self, settings: Settings) -> Path:

@@ -11,6 +11,7 @@ from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.settings import EngineName
 from hivla_ros.policy import engines
+from hivla_ros.policy.foreign.guidance import Guide
 from hivla_ros.policy.foreign.manifest import TOKENIZER, ExportedManifest, Sampler, read_exported
 from hivla_ros.policy.foreign.samples import Sample, moments, read_samples
 from hivla_ros.policy.foreign.statistics import normalise, unnormalise
@@ -42,7 +43,8 @@ class Network:
         manifest = self.manifest
         context = self.context(observation)
         if manifest.sampler:
-            rows = self.sample(manifest.sampler, context, observation.noise)
+            guide = Guide(observation.committed, manifest) if observation.committed else None
+            rows = self.sample(manifest.sampler, context, observation.noise, guide)
         else:
             rows = self.graphs['head'](context)['actions']
         # A diffusion policy's first rows go with its earlier observations.
@@ -65,7 +67,13 @@ class Network:
         self._command = observation.command
         return context
 
-    def sample(self, sampler: Sampler, context: Mapping[str, Array], noise: Array | None) -> Array:
+    def sample(
+        self,
+        sampler: Sampler,
+        context: Mapping[str, Array],
+        noise: Array | None,
+        guide: Guide | None = None,
+    ) -> Array:
         """Flow matching, DDPM and DDIM differ only in the weights of their steps."""
         if noise is None:
             noise = self._rng.standard_normal(sampler.noise_shape, np.float32)
@@ -76,6 +84,8 @@ class Network:
             inputs = {'sample': sample, 'step': np.array([index], np.int32)}
             prediction = self.graphs['step']({**context, **inputs})['prediction']
             context = {}  # The graph keeps it.
+            if guide:
+                prediction = guide.steer(step, sample, prediction)
             clean = step.clean_from_sample * sample + step.clean_from_prediction * prediction
             if sampler.clip is not None:
                 clean = clean.clip(-sampler.clip, sampler.clip)
