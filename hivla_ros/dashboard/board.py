@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hivla_ros.contract import topics
 from hivla_ros.contract.arrays import Array
-from hivla_ros.contract.events import GateStatus, TaskStatus, TickReport, Verdict
+from hivla_ros.contract.events import ExecutionStatus, GateStatus, TaskStatus, TickReport, Verdict
 from hivla_ros.contract.recorder_events import RecorderStatus
 from hivla_ros.contract.settings import Settings
 from hivla_ros.control.blending import Chunk
@@ -20,7 +20,7 @@ HISTORY = 20.0
 """How long verdicts are kept, in seconds."""
 _NOTE_TIME, _PAUSE, _CONNECTING = 6.0, 0.3, 2.0
 _OWNERS = {'running': 'controller', 'teleop': 'teleop'}
-Event = GateStatus | TaskStatus | Verdict | TickReport | RecorderStatus
+Event = ExecutionStatus | GateStatus | TaskStatus | Verdict | TickReport | RecorderStatus
 
 
 class Pulse:
@@ -70,6 +70,7 @@ class Board:
         self.pulses: dict[str, Pulse] = defaultdict(Pulse)
         self.verdicts: deque[tuple[float, Verdict]] = deque(maxlen=int(10 * HISTORY))
         self.command_began = now
+        self.execution: ExecutionStatus | None = None
         self._ticks: deque[tuple[float, TickReport]] = deque(maxlen=100)
         self._gate: GateStatus | None = None
         self._limited_at: dict[str, float] = {}
@@ -96,6 +97,8 @@ class Board:
             case Verdict():
                 self.verdicts.append((self.now, event))
                 self.beat('detector')
+            case ExecutionStatus():
+                self.execution = event
             case TickReport():
                 self._ticks.append((self.now, event))
             case RecorderStatus():
@@ -132,6 +135,9 @@ class Board:
 
     def is_lost(self, name: str, patience: float = STALE) -> bool:
         """Unlike `not is_fresh`, this allows a new subscription time to connect."""
+        if self.execution and name in ('inference', topics.ACTION_CHUNK.name):
+            # A slow policy is silent for as long as it thinks.
+            patience += self.execution.max_observation_age - topics.ACTION_CHUNK.max_age
         return self.silence(name) > (patience if self.pulses[name].count else _CONNECTING)
 
     @property

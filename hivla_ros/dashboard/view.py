@@ -182,6 +182,8 @@ def gauges(board: Board) -> list[Gauge]:
     found = [] if board.is_replay else [tick_gauge(board)]
     if board.job == 'autonomy' and not board.is_replay:
         budget, chunks = board.settings.controller.inference_rate, topics.ACTION_CHUNK.name
+        if board.execution and board.execution.interval > 1.2 / budget:
+            budget = max(0.1, round(1 / board.execution.interval, 1))
         if 'inference' in board.nodes and board.is_lost('inference'):
             found.append(Gauge('Inference', 'stale', 'bad'))
         elif board.is_executing and board.now > board.command_began + _SETTLING:
@@ -236,7 +238,8 @@ def _rate(board: Board, name: str, pulse: str, budget: float, patience: float = 
     if (rate := board.pulses[pulse].rate) is None:
         return Gauge(name, 'waiting', 'idle')
     tone: Tone = 'good' if rate >= _SLOW * budget else 'warn'
-    return Gauge(name, f'{rate:.0f} / {budget:g} Hz', tone, min(1.0, round(rate) / budget))
+    shown = round(rate, 1 if budget < 5 else None)
+    return Gauge(name, f'{shown} / {budget:g} Hz', tone, min(1.0, shown / budget))
 
 
 def _seconds(board: Board, name: str) -> str:

@@ -12,7 +12,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from hivla_ros.contract import topics
 from hivla_ros.contract.errors import HivlaError
-from hivla_ros.contract.events import GateStatus, TaskStatus, TickReport, Verdict
+from hivla_ros.contract.events import ExecutionStatus, GateStatus, TaskStatus, TickReport, Verdict
 from hivla_ros.contract.recorder_events import RecorderStatus
 from hivla_ros.contract.settings import Settings
 from hivla_ros.contract.topics import Topic
@@ -29,6 +29,7 @@ _DEPTH = 50
 _EVENTS: dict[Topic, Any] = {
     topics.TASK_STATUS: TaskStatus,
     topics.STATUS: GateStatus,
+    topics.EXECUTION: ExecutionStatus,
     topics.VERDICT: Verdict,
     topics.TICKS: TickReport,
     topics.RECORDER_STATUS: RecorderStatus,

@@ -5,7 +5,7 @@ import pytest
 from staged_board import COMMANDS, RECORDER, TASK, advance, gate, staged
 
 from hivla_ros.contract.errors import BadInputError
-from hivla_ros.contract.events import Near, TickReport
+from hivla_ros.contract.events import ExecutionStatus, Near, TickReport
 from hivla_ros.contract.settings import Settings, make_settings
 from hivla_ros.dashboard import view
 from hivla_ros.dashboard.board import Board
@@ -139,3 +139,15 @@ def test_the_log_says_each_thing_once():
 def test_too_many_or_too_long_saved_tasks_are_refused(tasks, advice):
     with pytest.raises(BadInputError, match=advice):
         make_settings({'dashboard.tasks': tasks})
+
+
+def test_a_slow_policy_is_not_stale_while_it_thinks(rig):
+    board = Board(rig, Settings(), 0.0)
+    board.beat('inference')
+    board.now = 1.5
+    assert board.is_lost('inference')
+    times = {'delay': 2, 'horizon': 1, 'interval': 3, 'max_observation_age': 6}
+    board.hear(ExecutionStatus(method='stop_and_go', reason='', **times))
+    assert not board.is_lost('inference')
+    board.now = 7
+    assert board.is_lost('inference')
