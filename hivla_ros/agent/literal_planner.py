@@ -1,6 +1,7 @@
 """Stands in for the local planner where that has not learnt the policy's language."""
 
 import re
+from collections import deque
 from collections.abc import Sequence
 
 from hivla_ros.agent.interface import Decision, Step
@@ -29,7 +30,8 @@ class LiteralPlanner:
                 f'"{[*unknown, task][0]}" is no command of this policy. Type {choices or "words"} '
                 'as written, or set planner.server to a model that can choose.',
             )
-        waiting = steps[sum(step.succeeded for step in history) :]
-        if not waiting:
-            return Decision('done')
-        return Decision('command', self._known.get(tuple(words(waiting[0])), waiting[0]))
+        waiting = deque(self._known.get(tuple(words(step)), step) for step in steps)
+        for step in history:  # It may also hold commands that the operator typed.
+            if waiting and step.succeeded and step.command == waiting[0]:
+                waiting.popleft()
+        return Decision('command', waiting[0]) if waiting else Decision('done')

@@ -23,7 +23,15 @@ from hivla_ros.agent.loop_events import (
     TypedCommand,
 )
 from hivla_ros.contract.errors import BadInputError
-from hivla_ros.contract.events import GateStatus, Outcome, Subgoal, TaskStatus, Verdict, clean_task
+from hivla_ros.contract.events import (
+    GateStatus,
+    Outcome,
+    Subgoal,
+    TaskStatus,
+    Verdict,
+    clean_task,
+    means_stop,
+)
 from hivla_ros.contract.settings import Settings
 from hivla_ros.contract.topics import STATUS, SUBGOAL
 
@@ -53,6 +61,12 @@ class OptionLoop:
     def step(self, event: Event, now: float) -> list[Effect]:
         self._now, self._effects = now, []
         match event:
+            case NewTask(text) | TypedCommand(text) if means_stop(text):
+                self._start(text, has_planner=False)
+                if not self.status.outcome:
+                    self._finish(
+                        'refused', 'That is no task, so the arms hold. `stop` also latches.'
+                    )
             case NewTask(text):
                 self._start(text)
             case TypedCommand(text):
@@ -138,14 +152,15 @@ class OptionLoop:
             self._finish('done', '' if self._history else 'There was nothing left to do.')
         elif result.kind == 'cannot':
             self._finish('failed' if self._history else 'refused', result.text)
-        elif (
-            tries := sum(step.command == result.text for step in self._history)
-        ) > self._limits.retries:
+        elif (tries := self._failures(result.text)) > self._limits.retries:
             self._finish('failed', f'"{result.text}" did not work in {tries} tries.')
         elif len(self._history) >= self._limits.max_commands:
             self._finish('failed', f'The task was not done after {len(self._history)} commands.')
         else:
             self._begin(result.text)
+
+    def _failures(self, command: str) -> int:
+        return sum(step.command == command and not step.succeeded for step in self._history)
 
     def _begin(self, command: str) -> None:
         if self._subgoal.epoch:

@@ -1,6 +1,7 @@
 """Runs the rig from a terminal: a live view, a log, and the controls that rviz has."""
 
 import contextlib
+import difflib
 import os
 import queue
 import sys
@@ -9,10 +10,10 @@ from collections.abc import Callable
 
 from hivla_ros.cli import keyboard
 from hivla_ros.cli.console_view import live_view
-from hivla_ros.contract.events import MAX_TASK_LENGTH
+from hivla_ros.contract.events import MAX_TASK_LENGTH, means_stop
 from hivla_ros.contract.settings import Settings
 from hivla_ros.dashboard.board import Note
-from hivla_ros.dashboard.controls import STOP, Job, controls_of
+from hivla_ros.dashboard.controls import STOP, Control, Job, controls_of
 from hivla_ros.dashboard.narration import Narrator
 from hivla_ros.dashboard.view import plain
 from hivla_ros.nodes.board_feed import BoardFeed
@@ -22,6 +23,7 @@ from hivla_ros.rig.description import Rig
 
 _REFRESH = 0.2
 _LOOK = 0.5
+_CONFIRM = '!'
 _ENTER, _ERASE, _ERASE_LINE = '\r\n', '\x7f\b', '\x15'
 
 
@@ -50,6 +52,7 @@ class Console:
         self._saved = settings.dashboard.saved_tasks
         self._help = '\n'.join(filter(None, [self._own_help(), help]))
         self._typed = ''
+        self._asked: Control | None = None
         self._entered: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._operator = OperatorControls(client.node, self._controls, self._tell)
         self.feed = BoardFeed(client.node, rig, settings, job)
@@ -112,6 +115,7 @@ class Console:
     # The next four run on the keyboard's thread, so a stop never waits for drawing or printing.
 
     def _stop(self) -> None:
+        self._asked = None
         # Whatever was entered before it, a `resume` above all, must not take effect after it.
         with contextlib.suppress(queue.Empty):
             while True:
@@ -138,15 +142,26 @@ class Console:
             self._typed += character if character.isprintable() else ' '
 
     def _line(self, line: str) -> None:
-        if _word(line) == STOP.label:
+        if means_stop(line):
             self._stop()
         elif line.strip():
             self._entered.put(line if len(line) > MAX_TASK_LENGTH else line.strip())
 
+    def _press_key(self, control: Control) -> None:
+        """A word typed by mistake must not move the arms, so no letter alone does."""
+        if control.confirmation:
+            self._asked = control
+            self._tell(Note(f'{control.confirmation}? Press {_CONFIRM} to do it.', True))
+        else:
+            self._operator.press(control)
+
     def _obey(self, entry: str) -> None:
+        asked, self._asked = self._asked, None
         for control in self._controls:
-            if _word(entry) == control.label or (entry == control.key and not self._types):
+            if _word(entry) == control.label or (entry == _CONFIRM and control == asked):
                 return self._operator.press(control)
+            if entry == control.key and not self._types:
+                return self._press_key(control)
         if not self._types:
             if len(entry) > 1:
                 self._tell(Note(f'{entry!r:.40} is no control. {self._own_help()}', False))
@@ -154,6 +169,10 @@ class Console:
                 self._on_key(entry)
         elif entry.startswith('>'):
             self._operator.give_command(entry[1:])
+        elif close := difflib.get_close_matches(
+            _word(entry), [c.label for c in self._controls], 1, 0.75
+        ):
+            self._tell(Note(f'{entry!r:.40} is no control. Did you mean {close[0]}?', False))
         elif not self._takes_tasks:
             self._tell(Note('This run has its task. Type a control, or > and a command.', False))
         else:

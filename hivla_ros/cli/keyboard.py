@@ -70,8 +70,8 @@ def lines(on_line: Callable[[str], None]) -> Iterator[None]:
 
 
 def _mark_pastes(on: bool) -> None:
-    if sys.stdout.isatty():
-        print('\x1b[?2004h' if on else '\x1b[?2004l', end='', flush=True)
+    with contextlib.suppress(OSError):  # The terminal may be open for reading only.
+        os.write(0, b'\x1b[?2004h' if on else b'\x1b[?2004l')
 
 
 @contextlib.contextmanager

@@ -1,5 +1,8 @@
 """The low-rate messages between nodes. Each travels as JSON in a `std_msgs/String`."""
 
+import difflib
+import itertools
+import re
 import unicodedata
 from typing import Literal
 
@@ -151,3 +154,12 @@ def clean_task(text: str) -> str:
             'The task is empty. Say what to do: "put the red cube in the blue cup".'
         )
     return task
+
+
+def means_stop(text: str) -> bool:
+    """A policy that takes free text would move on any words, these included."""
+    words = re.findall(r'[^\W\d_]+', text[:MAX_TASK_LENGTH].lower())
+    words = list(itertools.dropwhile(('please', 'no', 'oh').__contains__, words))
+    if len(words) == 1 and difflib.get_close_matches(words[0], ['stop'], cutoff=0.7):
+        return True
+    return bool(words) and words[0] in ('stop', 'halt', 'wait', 'freeze', 'abort', 'pause')

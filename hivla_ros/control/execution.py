@@ -54,7 +54,8 @@ class Execution:
     def __init__(self, settings: ControllerSettings, traits: Traits) -> None:
         refuse_unsuitable(settings, traits)
         self._settings, self._traits = settings, traits
-        self._delays = deque([traits.delay], maxlen=_REMEMBERED)
+        self._delays = deque([traits.delay] * _REMEMBERED, maxlen=_REMEMBERED)
+        self._timely = deque([traits.delay], maxlen=_REMEMBERED)
         self._playing: Chunk | None = None
         self._method, self._reason = choose(settings, traits, traits.delay)
         self._age_limits = deque([self._age_limit()], maxlen=2)
@@ -121,6 +122,9 @@ class Execution:
 
     def measure(self, delay: float) -> None:
         self._delays.append(min(delay, MAX_DELAY))
+        # A hung call must not loosen the very limit that caught it.
+        if delay <= max(self._age_limits):
+            self._timely.append(delay)
         settings, traits, delay = self._settings, self._traits, self.delay
         nearby = [choose(settings, traits, delay * scale)[0] for scale in (1, _HYSTERESIS)]
         if self._method not in nearby or self._method == nearby[0]:
@@ -145,7 +149,7 @@ class Execution:
 
     def _age_limit(self) -> float:
         """The age that an observation reaches in normal running, and room for one slow call."""
-        slack = min(max(_LEAST_SLACK, 4 * self.delay, max(self._delays)), _MOST_SLACK)
-        interval = self._interval(max(self.delay, self._delays[-1]))
+        slack = min(max(_LEAST_SLACK, 4 * self.delay, *self._timely), _MOST_SLACK)
+        interval = self._interval(max(self.delay, self._timely[-1]))
         age = math.ceil(10 * (interval + self.delay + slack) - 1e-6) / 10
         return min(max(age, ACTION_CHUNK.max_age), MAX_OBSERVATION_AGE)

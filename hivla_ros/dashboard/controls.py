@@ -14,7 +14,7 @@ class Control:
     """Also the word that is typed for it."""
     key: str = ''
     confirmation: str = ''
-    """A control that sets the arms moving takes a second click in rviz, on these words."""
+    """A control that sets the arms moving asks these words first, in rviz and for its key."""
 
 
 STOP = Control('stop', 'stop', ' ')

@@ -23,6 +23,7 @@ from hivla_ros.policy.interface import Description, Policy
 from hivla_ros.policy.opening import describe_policy, open_policy
 
 log = logging.getLogger(__name__)
+_AHEAD_OF_THE_GATE = 3 * topics.TICK
 
 
 class InferenceNode(StackNode):
@@ -39,6 +40,7 @@ class InferenceNode(StackNode):
         self._names = list(policy.joints)
         self._pictures = Pictures(self, topics.IMAGE, policy.cameras)
         self._joints: JointState | None = None
+        self._last_observed_at = 0.0
         self.subscribe(topics.JOINT_STATES, self._on_joints)
         self._report = self.event_publisher(topics.FAULT)
         self._publish_status = self.event_publisher(topics.EXECUTION)
@@ -74,7 +76,18 @@ class InferenceNode(StackNode):
 
     def _on_joints(self, message: JointState) -> None:
         self._joints = message
+        self._name_a_hung_policy()
         self._observe()
+
+    def _name_a_hung_policy(self) -> None:
+        """Just before the gate would notice, since it cannot say whose fault it is."""
+        if self._in_flight and self._in_flight[0].subgoal == self._lease.current():
+            call, age = self._in_flight[0], self._runner.status.max_observation_age
+            since = call.request.observed_at if call.is_first else self._last_observed_at
+            if time.monotonic() - since > age - _AHEAD_OF_THE_GATE:
+                source = self.settings.policy.rpartition('@')[2] or 'The policy'
+                reason = f'{source} did not answer in time. Check that it is running, and its load.'
+                self._report(Fault(epoch=call.subgoal.epoch, reason=reason))
 
     def _observe(self) -> None:
         subgoal, runner = self._lease.current(), self._runner
@@ -113,6 +126,7 @@ class InferenceNode(StackNode):
         if isinstance(output, Fault):
             self._report(output)
         elif output is not None:
+            self._last_observed_at = output.observed_at
             self._chunks.publish(chunk_message(self._names, output, call.subgoal.tag))
 
     def _tell_status(self) -> None:

@@ -195,3 +195,12 @@ def test_a_typed_command_with_no_task_runs_alone_if_the_policy_knows_it(host, te
         host.send(loop.GateReply(asked[-1].request, True, 'epoch'))
         host.judge(1, 1)
     assert host.loop.status.outcome == outcome and not host.all(loop.AskPlanner)
+
+
+@pytest.mark.parametrize('event', [loop.NewTask, loop.TypedCommand])
+@pytest.mark.parametrize('words', ['stop it', 'Please, HALT!', 'stpo'])
+def test_words_that_mean_stop_end_the_task_and_reach_no_policy(host, event, words):
+    host.decide(GO)
+    host.send(event(words))
+    assert host.loop.status.outcome == 'refused' and host.all(Subgoal)[-1].command is None
+    assert len(host.all(loop.AskPlanner)) == 1

@@ -1,6 +1,7 @@
 from types import SimpleNamespace
 
 from hivla_ros.agent.interface import Decision, Step
+from hivla_ros.agent.literal_planner import LiteralPlanner
 from hivla_ros.agent.local_planner import LocalPlanner
 
 
@@ -21,3 +22,9 @@ def test_a_skipped_step_is_not_given_again_though_it_is_plainly_undone():
 def test_a_step_marked_as_failed_is_tried_again_though_it_looks_done():
     assert planner(done=True).decide({}, 'task', [Step('a', False)]) == Decision('done')
     assert planner(done=True).decide({}, 'task', [Step('a', False, by_operator=True)]).text == 'a'
+
+
+def test_a_typed_command_does_not_count_as_a_step_of_a_literal_task():
+    history = [Step('lift the left arm', True)]
+    assert LiteralPlanner([]).decide({}, 'open it then fill it', history).text == 'open it'
+    assert LiteralPlanner([]).decide({}, 'wipe; wipe', [Step('wipe', True)] * 2).kind == 'done'

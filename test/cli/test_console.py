@@ -122,10 +122,13 @@ def test_each_recording_control_has_a_key_and_the_rest_go_to_the_hook(terminal):
     before = termios.tcgetattr(theirs)
     with console('record', theirs, theirs, ours) as session:
         session.sees('w drives')
+        os.write(ours, b'tp\n')  # As in a `stop` that is typed by habit.
+        session.sees('Press ! to do it')
         for control in controls_of('record'):
-            assert session.answers(ours, control.key) == [control.service]
+            keys = control.key + '!' * bool(control.confirmation)
+            assert session.answers(ours, keys) == [control.service]
         os.write(ours, b'\x1b[200~pxq\x1b[201~wasdrfijkl\tgG')
-        session.sees('other keys: ' + str(list('wasdrfijkl\tgG')))
+        session.sees('other keys: ' + str(list('\nwasdrfijkl\tgG')))
         assert len(session.sent) == len(controls_of('record'))
     assert termios.tcgetattr(theirs) == before
 

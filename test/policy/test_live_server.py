@@ -23,8 +23,7 @@ def test_the_arms_hold_the_cause_is_named_and_resume_carries_on(tmp_path):
             assert server.requests[-1]['prompt'] == 'turn away'
             server.fault = fault
             reason = live.wait_for_fault()
-            # The gate may find the last chunk too old before the server's deadline has passed.
-            assert FAULTS[fault] in reason or (fault == 'hang' and 'inference' in reason)
+            assert (f'{server.url} did not answer' if fault == 'hang' else FAULTS[fault]) in reason
             assert live.holds()
             if fault == 'hang':
                 server.release()
