@@ -33,6 +33,8 @@ from hivla_ros.rig.files import load_rig
 
 log = logging.getLogger(__name__)
 TOLERANCE, OVER_FASTEST, OVER_GPU = 0.01, 2.0, 3.0
+_QUIET = 0.1
+"""Other work slows LeRobot far more than us, so a run beside more of it cannot pass."""
 _WARM_UPS, _LEAST_CALLS, _MOST_CALLS, _EXPORT_FRAMES = 2, 5, 40, 16
 # Of the actions in ACT's 50 demonstrations of a simulated cube transfer (Zhao et al., 2023).
 _MEAN = [-0.008, -0.628, 1.031, -0.047, -0.472, -0.075, 0.374]
@@ -86,7 +88,7 @@ def compare(
     on_gpu = ours.engine_name == 'tensorrt'
     frames = _frames(foreign, rig, settings.seed + 1)
     observations = list(itertools.islice(frames, _WARM_UPS + _MOST_CALLS))
-    times, chunks = _take_turns(python, foreign, ours, observations, threads, seconds)
+    times, chunks, others = _take_turns(python, foreign, ours, observations, threads, seconds)
     median = {way: float(np.median(values)) for way, values in times.items()}
     errors = {
         way: float((np.abs(chunks[way] - chunks['default']) * radians).max()) for way in chunks
@@ -109,7 +111,8 @@ def compare(
         'max_error_rad': errors['ours'],
         'lerobots_own_error_rad': {way: errors[way] for way in theirs[1:]},
         'range_of_actions_rad': float((np.ptp(chunks['default'], axis=0) * radians).max()),
-        'passed': is_fast and errors['ours'] <= TOLERANCE,
+        'cpu_taken_by_others': round(others, 2),
+        'passed': is_fast and errors['ours'] <= TOLERANCE and others <= _QUIET,
     }
 
 
@@ -155,7 +158,8 @@ def _take_turns(
     observations: list[Observation],
     threads: int,
     seconds: float,
-) -> tuple[dict[str, list[float]], dict[str, Array]]:
+) -> tuple[dict[str, list[float]], dict[str, Array], float]:
+    """Times and chunks by way of running, and the share of the CPU that other work took."""
     assert foreign.checkpoint
     shape = ours.manifest.sampler.noise_shape if ours.manifest.sampler else (0,)
     noise = np.random.default_rng(0).standard_normal((len(observations), *shape), np.float32)
@@ -168,11 +172,13 @@ def _take_turns(
         log.info('Warming up. The first time, torch.compile takes many minutes.')
         with lerobot_process.start(python, 'hivla_ros.evaluation.lerobot_baseline', job) as started:
             process, end = started[0], 0.0
-            ways = 'ours', 'default', 'amp', _worth_compiling(process)
+            ways = 'ours', 'default', 'amp', _worth_compiling(str(job['device']))
             results: dict[str, list[Any]] = {way: [] for way in ways}
             for row, seen in enumerate(observations):
                 if row == _WARM_UPS:
-                    end = time.monotonic() + seconds
+                    log.info('Timing.')
+                    begun, taken = time.monotonic(), _others_cpu(process.pid)
+                    end = begun + seconds
                 if row >= _WARM_UPS + _LEAST_CALLS and time.monotonic() > end:
                     break
                 for way, found in results.items():
@@ -180,16 +186,25 @@ def _take_turns(
                     found.append(
                         _time(ours, seen, noise[row]) if way == 'ours' else _ask(process, way, row)
                     )
+            others = (_others_cpu(process.pid) - taken) / (time.monotonic() - begun) / threads
     timed = {way: list(zip(*found[_WARM_UPS:], strict=True)) for way, found in results.items()}
     times = {way: list(columns[0]) for way, columns in timed.items()}
-    return times, {way: np.array(columns[1]) for way, columns in timed.items()}
+    return times, {way: np.array(columns[1]) for way, columns in timed.items()}, others
 
 
-def _worth_compiling(process: Any) -> str:
-    """Compiling is slow, so it is done once, with amp only if that helps on this CPU."""
-    pairs = [[_ask(process, way, row)[0] for way in ('default', 'amp')] for row in range(3)]
-    default, amp = np.min(pairs, 0)
-    return 'amp+compile' if amp < 0.85 * default else 'compile'
+def _others_cpu(peer: int) -> float:
+    """Seconds that our cores have spent on neither this process nor the peer."""
+    cores = {f'cpu{core}' for core in os.sched_getaffinity(0)}
+    rows = map(str.split, Path('/proc/stat').read_text().splitlines())
+    busy = sum(int(ticks) for row in rows if row[0] in cores for ticks in row[1:4])
+    peers = sum(map(int, Path(f'/proc/{peer}/stat').read_text().rsplit(')')[-1].split()[11:13]))
+    return (busy - peers) / os.sysconf('SC_CLK_TCK') - time.process_time()
+
+
+def _worth_compiling(device: str) -> str:
+    """Compiling is slow, so it is done once: with amp, unless the CPU would have to emulate it."""
+    has_halves = device == 'cuda' or 'bf16' in Path('/proc/cpuinfo').read_text()
+    return 'amp+compile' if has_halves else 'compile'
 
 
 def _time(ours: Network, seen: Observation, noise: Array) -> tuple[float, Array]:

@@ -13,7 +13,10 @@ from hivla_ros.learning.calibration import Flow, measure
 from hivla_ros.learning.halving import replace_nodes
 
 _MIN_SHARE = 0.02
-"""A matrix this much smaller than the largest, like the last, saves no time worth its error."""
+"""Weights this much fewer than the most average too little noise away, so they stay in floats.
+
+In a ResNet those are the first stage, which would cause two thirds of the error.
+"""
 _SMOOTHING = {'Conv': 0.8, 'MatMul': 0.7}
 """How much of the channels' unevenness is moved into the weights."""
 _LEAST = 0.1
@@ -64,7 +67,9 @@ class _Editor:
         ]
         sizes = [(node, math.prod(d)) for node, d in shapes if len(d) == ranks[node.op_type]]
         least = _MIN_SHARE * max((size for _, size in sizes), default=0)
-        return [node for node, size in sizes if node.op_type == 'Conv' or size >= least]
+        # The first convolution reads bytes, which lose nothing.
+        first = next((node for node, _ in sizes if node.op_type == 'Conv'), None)
+        return [node for node, size in sizes if size >= least or node is first]
 
     def _key(self, node: onnx.NodeProto) -> tuple[str, tuple[int, ...] | None]:
         return node.input[0], tuple(self._constants[node.input[1]].dims[2:]) or None
