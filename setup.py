@@ -30,6 +30,7 @@ EXTRAS = {
 # `transformers serve` is the real chat server that the tests talk to.
 EXTRAS['test'] += ['fastapi', 'uvicorn', 'openai']
 # `rosbags` is an independent reader of what we record.
+EXTRAS['test'] += ['pytest-rerunfailures', 'pytest-timeout', 'pytest-xdist']
 EXTRAS['test'] += ['rosbags', *EXTRAS['realsense']]
 EXTRAS['demo'] = [
     need for extra in ('ros', 'twin', 'data', 'cpu', 'vlm', 'train') for need in EXTRAS[extra]

@@ -16,6 +16,32 @@ settings.load_profile('seeded')
 _domains = itertools.count(os.getpid())
 
 
+_LIVE = (
+    'test/nodes/',
+    'test/cli/test_console.py',
+    'test/cli/test_record.py',
+    'test/cli/test_rig_commands.py',
+    'test/cli/test_run.py',
+    'test/policy/test_live_server.py',
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """These run in real time, so `make test` runs them alone, after the rest."""
+    for item in items:
+        if item.nodeid.startswith(_LIVE):
+            item.add_marker('live')
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.when != 'teardown':
+        item.has_passed = report.passed
+    return report
+
+
 @pytest.fixture(autouse=True)
 def private_ros_domain(monkeypatch):
     monkeypatch.setenv('ROS_DOMAIN_ID', str(20 + next(_domains) % 80))

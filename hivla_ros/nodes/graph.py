@@ -113,8 +113,9 @@ class Graph:
             stderr=subprocess.STDOUT,
             text=True,
             errors='replace',
-            # Ctrl-C reaches only us, so the gate is stopped before anything else.
-            start_new_session=True,
+            # Ctrl-C reaches only us, so the gate is stopped before anything else. Not a new
+            # session, which Linux would give a share of the CPU whatever its niceness.
+            preexec_fn=os.setpgrp,
         )
         self._relays[name] = threading.Thread(target=self._relay, args=(name,), daemon=True)
         self._relays[name].start()

@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -23,32 +24,41 @@ START, ARM = RIG.start_pose, np.tile([True] * 6 + [False], 2)
 
 
 @pytest.fixture(scope='module')
-def graph(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv('ROS_DOMAIN_ID', str(1 + os.getpid() % 19))
-        domain, folder = os.environ['ROS_DOMAIN_ID'], tmp_path_factory.mktemp('faults')
-        with live_graph(
-            folder, twin__xs_sdk=True, recorder__folder=str(folder / 'episodes')
-        ) as live:
-            live.states = live.client.node.mailbox(topics.JOINT_STATES)
-            live.subgoals = []
-            live.client.node.on_event(topics.SUBGOAL, Subgoal, live.subgoals.append)
-            live.chunks = live.client.node.publisher(topics.ACTION_CHUNK)
-            yield live, domain
+def shared():
+    """One graph serves test after test, until a test fails on it."""
+    with contextlib.ExitStack() as stack:
+        yield SimpleNamespace(stack=stack, drill=None, domain='')
+
+
+def start(shared, folder):
+    settings = {'twin__xs_sdk': True, 'recorder__folder': str(folder / 'episodes')}
+    drill = shared.stack.enter_context(live_graph(folder, **settings))
+    node, drill.subgoals, drill.episodes = drill.client.node, [], folder / 'episodes'
+    drill.states, drill.chunks = (
+        node.mailbox(topics.JOINT_STATES),
+        node.publisher(topics.ACTION_CHUNK),
+    )
+    node.on_event(topics.SUBGOAL, Subgoal, drill.subgoals.append)
+    return drill
 
 
 @pytest.fixture
-def live(graph, monkeypatch):
-    drill, domain = graph
-    monkeypatch.setenv('ROS_DOMAIN_ID', domain)
+def live(shared, tmp_path, monkeypatch, request):
+    if shared.drill is None:
+        shared.stack.close()
+        # Apart from the domains that other tests take in turn.
+        shared.domain = str(1 + int(os.environ['ROS_DOMAIN_ID']) % 19)
+    monkeypatch.setenv('ROS_DOMAIN_ID', shared.domain)
+    drill, shared.drill = shared.drill or start(shared, tmp_path), None
     yield drill
     for process in drill.graph.processes.values():
         process.send_signal(signal.SIGCONT)
-    drill.client.call('stop')
-    drill.client.wait_until(
-        lambda: drill.client.task_status.state in ('idle', 'finished'), 'the end', 10
-    )
-    drill.recover(reboot='has an error' in drill.gate.reason)
+    if request.node.has_passed:
+        client = drill.client
+        client.call('stop')
+        client.wait_until(lambda: client.task_status.state in ('idle', 'finished'), 'the end', 10)
+        drill.recover(reboot='has an error' in drill.gate.reason)
+        shared.drill = drill
 
 
 def pose(live):
@@ -114,7 +124,7 @@ def test_a_killed_bystander_does_not_disturb_the_motion(live, node):
     live.start_moving()
     live.graph.processes[node].kill()
     live.client.pause(0.6)
-    assert live.gate.state == 'running' and not live.holds()
+    assert live.gate.state == 'running' and not live.holds(), live.gate.reason
     live.client.call('stop')
     live.restart(node)
 
@@ -220,7 +230,7 @@ def test_a_takeover_has_no_jump_is_marked_and_is_handed_back(live):
     client.call('cancel')
     assert client.result(task).commands == (client.task_status.commands[0],) * 2
     client.pause(1.0)
-    episode = open_dataset(live.graph._folder / 'episodes')[-1]
+    episode = open_dataset(live.episodes)[-1]
     assert np.flatnonzero(np.diff(episode.by_human)).size == 2 and not episode.by_human[0]
     assert np.abs(np.diff(episode.actions, axis=0))[episode.by_human[1:]][:, ARM].max() < 0.07
 
