@@ -1,6 +1,7 @@
 TASK ?= put each cube in the cup of its colour
 SEED ?= 0
 BIN := .venv/bin
+LEROBOT := $(HOME)/.cache/hivla_ros/lerobot
 
 ifdef ROS_DISTRO
 # A sourced ROS installation supplies rclpy, for its own Python. The pins are for the wheels' Python.
@@ -20,7 +21,7 @@ endif
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check $(PINS)
 SYSTEM_INSTALL := scripts/install_system_packages.sh
 
-.PHONY: demo setup test lint
+.PHONY: demo setup test lint lerobot
 
 # Through the environment, so that the shell never reads the task's words.
 demo: export HIVLA_TASK := $(value TASK)
@@ -63,3 +64,8 @@ lint: .venv/test-ready
 	$(SYSTEM_INSTALL) 'a C++ compiler, for the message packages' 'c++ --version' g++
 	scripts/build_interfaces.sh .venv
 	touch $@
+
+# LeRobot's own code exports its checkpoints, and needs a newer Python than Humble has.
+lerobot:
+	python3.12 -m venv $(LEROBOT)
+	$(LEROBOT)/bin/pip install 'lerobot[diffusion,smolvla]==0.7.1' onnx onnxscript

@@ -9,8 +9,7 @@ from hivla_ros.cli.report import Report, as_table
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.data.datasets import format_of, open_dataset
 from hivla_ros.data.episode import Episode
-from hivla_ros.evaluation.replay import replay
-from hivla_ros.policy.engines import load_policy
+from hivla_ros.evaluation.replay import replay_policy
 from hivla_ros.rig.files import load_rig
 
 log = logging.getLogger(__name__)
@@ -33,10 +32,8 @@ def run(args: argparse.Namespace) -> Report:
         log.info('Playing %s.', episodes[0].name)
         played = play(episodes[0], rig, settings)
         return Report(played, as_table(played))
-    options = settings.controller
-    policy = load_policy(settings.policy_folder, options.engine, options.threads)
-    values = replay(policy, episodes)
-    values['is_training_data'] = policy.manifest.trained_on == args.data.resolve().name
+    values = replay_policy(settings, episodes)
+    values['is_training_data'] = values.pop('trained_on') == args.data.resolve().name
     still = values['error_if_holding_still']
     rows = {
         name: f'{error:.4f}   {still[name]:.4f}'

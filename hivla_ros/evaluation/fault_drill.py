@@ -71,7 +71,7 @@ class Drill:
         self.graph.processes[node].wait()
         self.graph.start_node(node)
         self.client.wait_until(lambda: self.graph.is_up, node, 120)
-        self.client.pause(0.5)
+        self.client.pause(1.0)
 
     def recover(self, reboot: bool = False) -> None:
         """Clear what was injected, `resume`, and lay out a new scene."""

@@ -13,6 +13,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from hivla_ros.contract.errors import HivlaError
+from hivla_ros.nodes import middleware
 from hivla_ros.nodes.graph import NODES, Budget, kind_of
 
 _PR_SET_PDEATHSIG = 1
@@ -41,6 +42,8 @@ def main() -> None:
     gc.disable()  # Collecting during the big imports would cost a second.
     node_type = getattr(importlib.import_module(f'hivla_ros.nodes.{kind}'), f'{kind.title()}Node')
     take_priority(NODES[kind])
+    if NODES[kind].real_time_priority:
+        middleware.avoid_shared_memory()
     signals = (signal.SIGINT, signal.SIGTERM)
     status, node = 0, None
     try:

@@ -31,6 +31,10 @@
         </properties>
       </propertiesPolicy>
       <builtin>
+        <!-- Through the whole of a graph's start. After that they come only every 3 s. -->
+        <discovery_config>
+          <initialAnnouncements><count>20</count><period><nanosec>150000000</nanosec></period></initialAnnouncements>
+        </discovery_config>
         <initialPeersList>
           <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
           <!-- ROS's usual multicast group, which the white list keeps on loopback. -->

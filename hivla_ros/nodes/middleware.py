@@ -54,6 +54,21 @@ def reach(planner_host: str, folder: Path) -> None:
     configure()
 
 
+def avoid_shared_memory() -> None:
+    """For this process alone, after `configure` in its parent and before `rclpy.init`.
+
+    A peer that is killed can hold up a shared-memory writer for seconds. Nothing holds up UDP.
+    """
+    for variable in surroundings.PROFILE_VARIABLES:
+        if path := os.environ.get(variable):
+            text = Path(path).read_text(encoding='utf-8')
+            before, transports, after = text.partition('<userTransports>')
+            after = after.replace('<transport_id>hivla_shared_memory</transport_id>', '')
+            own = os.memfd_create('fastdds.xml')
+            os.write(own, (before + transports + after).encode())
+            os.environ[variable] = f'/proc/self/fd/{own}'
+
+
 def claim_domain() -> socket.socket:
     """A second graph's nodes would feed the first one's gate, so none of them may even start."""
     if (domain := surroundings.domain_of(os.environ)) is None:

@@ -79,7 +79,7 @@ def test_a_delay_past_the_horizon_is_announced_and_goes_stop_and_go(scripted, tm
         live.client.submit('a task')
         wait_for_chunks(live, 2)
         live.order(hang=True)
-        assert 'inference' in live.wait_for_fault() and live.holds()
+        assert 'did not answer in time' in live.wait_for_fault() and live.holds()
         # Each chunk was played whole, and its offsets were added to the observed pose only once.
         moved = live.commands[-1].position[0] - scripted_policy.RIG.start_pose[0]
         assert moved == pytest.approx(0.1 * len(live.chunks), abs=0.03)

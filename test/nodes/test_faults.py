@@ -105,7 +105,6 @@ def test_a_killed_node_is_a_fault_and_nothing_moves_when_it_is_back(live, node):
     reason = live.wait_for_fault()
     assert CAUSES[node] in reason or (node == 'twin' and 'sending no new pictures' in reason)
     live.restart(node)
-    live.client.pause(3.0 * (node == 'twin'))  # For its pictures to be found again.
     assert live.gate.latched and stays_up(live)
 
 

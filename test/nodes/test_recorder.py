@@ -71,7 +71,6 @@ def test_teleop_is_recorded_by_pedal_through_kills_and_a_lost_camera(tmp_path):
         def press(code):
             pedal.write(EVENT.pack(int(time.time()), 0, 1, code, 1))
 
-        client.pause(3)  # Until the nodes have all found one another, the leaders cannot follow.
         assert client.call('take_over')[0]
         client.wait_until(lambda: live.gate.state != 'holding', 'teleop', 60)
         assert live.gate.state == 'teleop', live.gate.reason
@@ -95,6 +94,10 @@ def test_teleop_is_recorded_by_pedal_through_kills_and_a_lost_camera(tmp_path):
             live.restart('recorder')
             (cut,) = read_recording(folder / f'unreviewed/episode_00000{number}.mcap')
             assert len(cut) / 50 > lasted - 1
+            if live.gate.latched:  # A killed reader can hold the twin up, and so its joint states.
+                client.call('resume')
+                client.require('take_over')
+                watch.until(lambda status: status.state == 'recording')
 
         watch.start()
         client.pause(0.5)
