@@ -84,7 +84,6 @@ def _live(settings: Settings, seconds: float) -> dict[str, Any]:
         client.node.on_event(topics.TICKS, TickReport, reports.append)
         client.node.on_event(topics.RECORDER_STATUS, RecorderStatus, statuses.append)
         move_hands = client.node.event_publisher(topics.SIM_HANDS)
-        client.pause(3.0)  # For the nodes to find one another.
         _call(client, 'take_over')
         client.wait_until(lambda: client.gate and client.gate.state == 'teleop', 'teleop', 60)
         client.call('recorder/keep')  # Refused, but the service has been found.
