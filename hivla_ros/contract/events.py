@@ -81,6 +81,7 @@ class GateStatus(Record):
     """True while `home`, `park` or `relax` is being carried out."""
     parked: bool = False
     shadow: bool = False
+    hardware: bool = False
 
 
 class Fault(Record):

@@ -44,7 +44,9 @@ class Arms:
     def status(self) -> GateStatus:
         parked = not self.gate.joints.stale(self._now) and bool(self._moves.parked.all())
         flags = {'taken_over': self._taken_over, 'operator_move': self._operator_move}
-        return self.gate.status().model_copy(update=flags | {'parked': parked})
+        return self.gate.status().model_copy(
+            update=flags | {'parked': parked, 'hardware': self._rig.hardware}
+        )
 
     def sense(self, now: float) -> tuple[Reading | None, Reading | None]:
         """The followers' and the leaders' new readings, if they can be believed."""

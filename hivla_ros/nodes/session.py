@@ -98,7 +98,8 @@ def running_graph(
 def _wait_for_devices(client: Client, rig: Rig, job: Job) -> None:
     """Drivers that were there first take a few seconds to be found, and cameras to open."""
     cameras = [name for name, camera in rig.cameras.items() if camera.is_real and job != 'arms']
-    wanted = [topics.JOINT_STATES, *[topics.LEADER_STATES] * (job == 'record')]
+    has_leaders = bool(rig.leaders) and job in ('record', 'arms')
+    wanted = [topics.JOINT_STATES, *[topics.LEADER_STATES] * has_leaders]
     mailboxes = [
         client.node.mailbox(t, raw=True) for t in (*wanted, *map(topics.CAMERA_INFO.of, cameras))
     ]

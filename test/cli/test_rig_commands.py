@@ -10,6 +10,7 @@ import time
 
 import numpy as np
 import pytest
+from live import live_graph
 
 from hivla_ros.contract import topics
 from hivla_ros.contract.events import Hands, TwinFault
@@ -162,3 +163,10 @@ def test_calibration_parks_and_then_measures_the_grippers(lab, tmp_path):
         [arm.gripper.closed, arm.gripper.open], [0.7, 1.5], atol=0.02
     )
     assert arm.leader.gripper.open == pytest.approx(0.74, abs=0.02)
+
+
+def test_a_twin_is_never_parked_in_place_of_the_real_arms(hivla, tmp_path):
+    assert 'Name the real rig' in hivla('park')[1]['error']
+    with live_graph(tmp_path, job='arms') as live:
+        assert 'A twin runs' in hivla('park', '--rig', 'stationary')[1]['error']
+        assert not live.sent and not live.gate.parked
