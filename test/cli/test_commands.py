@@ -20,7 +20,7 @@ TASK = 'put the red cube in the red cup'
         (['run', TASK, '--rig', 'nowhere'], 'no rig'),
         (['run', TASK, '--settings', 'nowhere.yaml'], 'Cannot read'),
         (['eval', '--suite', 'short', '--episodes', '0'], 'whole number'),
-        (['train', 'nowhere', '--out', 'new'], 'not a LeRobot dataset'),
+        (['train', 'nowhere', '--out', 'new'], 'There is no nowhere'),
         (['export', '--out', PRETRAINED], 'already exists'),
     ],
     ids=lambda value: value if isinstance(value, str) else value[0],
