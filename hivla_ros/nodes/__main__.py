@@ -1,5 +1,6 @@
 """Runs one node in this process: `python -m hivla_ros.nodes NAME [--ros-args ...]`."""
 
+import contextlib
 import ctypes
 import gc
 import importlib
@@ -42,15 +43,15 @@ def main() -> None:
     gc.disable()  # Collecting during the big imports would cost a second.
     node_type = getattr(importlib.import_module(f'hivla_ros.nodes.{kind}'), f'{kind.title()}Node')
     take_priority(NODES[kind])
-    if NODES[kind].real_time_priority:
-        middleware.avoid_shared_memory()
+    is_real_time = NODES[kind].real_time_priority > 0
     signals = (signal.SIGINT, signal.SIGTERM)
     status, node = 0, None
     try:
         for number in signals:
             signal.signal(number, signal.default_int_handler)
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-        node, executor = node_type(name), SingleThreadedExecutor()
+        with middleware.without_shared_memory() if is_real_time else contextlib.nullcontext():
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            node, executor = node_type(name), SingleThreadedExecutor()
         executor.add_node(node)
         # Collections then skip all that start-up made, and take microseconds.
         gc.freeze()

@@ -9,6 +9,8 @@ import logging
 import os
 import re
 import socket
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from hivla_ros.contract.errors import BadInputError
@@ -54,19 +56,21 @@ def reach(planner_host: str, folder: Path) -> None:
     configure()
 
 
-def avoid_shared_memory() -> None:
-    """For this process alone, after `configure` in its parent and before `rclpy.init`.
+@contextlib.contextmanager
+def without_shared_memory() -> Iterator[None]:
+    """For a node that is made within it, after `configure` in its parent.
 
     A peer that is killed can hold up a shared-memory writer for seconds. Nothing holds up UDP.
     """
-    for variable in surroundings.PROFILE_VARIABLES:
-        if path := os.environ.get(variable):
-            text = Path(path).read_text(encoding='utf-8')
+    variables = [name for name in surroundings.PROFILE_VARIABLES if name in os.environ]
+    with tempfile.NamedTemporaryFile('w', encoding='utf-8', suffix='.xml') as own:
+        for variable in variables[:1]:
+            text = Path(os.environ[variable]).read_text(encoding='utf-8')
             before, transports, after = text.partition('<userTransports>')
             after = after.replace('<transport_id>hivla_shared_memory</transport_id>', '')
-            own = os.memfd_create('fastdds.xml')
-            os.write(own, (before + transports + after).encode())
-            os.environ[variable] = f'/proc/self/fd/{own}'
+            print(before + transports + after, file=own, flush=True)
+            os.environ[variable] = own.name
+        yield
 
 
 def claim_domain() -> socket.socket:

@@ -250,6 +250,7 @@ def test_a_loss_in_teleop_is_a_fault(live, loss):
 def test_a_leader_that_is_held_is_let_go(live):
     live.start_moving()
     live.client.pause(0.5)
-    live.inject('blocked', 'leader_left')
+    for side in RIG.arms:
+        live.inject('blocked', f'leader_{side}')
     live.client.require('take_over')
     assert 'resistance' in live.wait_for_fault() and stays_up(live)

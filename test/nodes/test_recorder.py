@@ -34,6 +34,9 @@ class Watch:
         """Just after a restart, a call may go to the dead recorder, or find no cameras yet."""
 
         def started():
+            # A killed reader can hold the twin up, and the gate then faults on its joint states.
+            if self.client.gate.latched:
+                self.client.call('resume')
             with contextlib.suppress(HivlaError):
                 self.client.call('recorder/start', 1)
             self.client.pause(0.2)
@@ -94,10 +97,6 @@ def test_teleop_is_recorded_by_pedal_through_kills_and_a_lost_camera(tmp_path):
             live.restart('recorder')
             (cut,) = read_recording(folder / f'unreviewed/episode_00000{number}.mcap')
             assert len(cut) / 50 > lasted - 1
-            if live.gate.latched:  # A killed reader can hold the twin up, and so its joint states.
-                client.call('resume')
-                client.require('take_over')
-                watch.until(lambda status: status.state == 'recording')
 
         watch.start()
         client.pause(0.5)
