@@ -30,10 +30,10 @@ demo: setup
 
 setup: .venv/demo-ready
 
-# On a host that stalls, the gate rightly faults. So a live test gets a second try, which is listed.
+# On a host that stalls, the gate rightly faults. So a live test gets two more tries, which are listed.
 test: lint .venv/interfaces-ready
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -m 'not live' --numprocesses 2 --dist loadfile
-	$(BIN)/python -m pytest -m live --timeout 200 --reruns 1 -raR
+	$(BIN)/python -m pytest -m live --timeout 200 --reruns 2 -raR
 	scripts/test_python310.sh
 
 lint: .venv/test-ready

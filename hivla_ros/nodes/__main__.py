@@ -1,6 +1,5 @@
 """Runs one node in this process: `python -m hivla_ros.nodes NAME [--ros-args ...]`."""
 
-import contextlib
 import ctypes
 import gc
 import importlib
@@ -14,7 +13,6 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from hivla_ros.contract.errors import HivlaError
-from hivla_ros.nodes import middleware
 from hivla_ros.nodes.graph import NODES, Budget, kind_of
 
 _PR_SET_PDEATHSIG = 1
@@ -43,15 +41,13 @@ def main() -> None:
     gc.disable()  # Collecting during the big imports would cost a second.
     node_type = getattr(importlib.import_module(f'hivla_ros.nodes.{kind}'), f'{kind.title()}Node')
     take_priority(NODES[kind])
-    is_real_time = NODES[kind].real_time_priority > 0
     signals = (signal.SIGINT, signal.SIGTERM)
     status, node = 0, None
     try:
         for number in signals:
             signal.signal(number, signal.default_int_handler)
-        with middleware.without_shared_memory() if is_real_time else contextlib.nullcontext():
-            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-            node, executor = node_type(name), SingleThreadedExecutor()
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        node, executor = node_type(name), SingleThreadedExecutor()
         executor.add_node(node)
         # Collections then skip all that start-up made, and take microseconds.
         gc.freeze()

@@ -9,8 +9,6 @@ import logging
 import os
 import re
 import socket
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 from hivla_ros.contract.errors import BadInputError
@@ -54,23 +52,6 @@ def reach(planner_host: str, folder: Path) -> None:
             planner_host,
         )
     configure()
-
-
-@contextlib.contextmanager
-def without_shared_memory() -> Iterator[None]:
-    """For a node that is made within it, after `configure` in its parent.
-
-    A peer that is killed can hold up a shared-memory writer for seconds. Nothing holds up UDP.
-    """
-    variables = [name for name in surroundings.PROFILE_VARIABLES if name in os.environ]
-    with tempfile.NamedTemporaryFile('w', encoding='utf-8', suffix='.xml') as own:
-        for variable in variables[:1]:
-            text = Path(os.environ[variable]).read_text(encoding='utf-8')
-            before, transports, after = text.partition('<userTransports>')
-            after = after.replace('<transport_id>hivla_shared_memory</transport_id>', '')
-            print(before + transports + after, file=own, flush=True)
-            os.environ[variable] = own.name
-        yield
 
 
 def claim_domain() -> socket.socket:

@@ -25,7 +25,7 @@ START, ARM = RIG.start_pose, np.tile([True] * 6 + [False], 2)
 
 @pytest.fixture(scope='module')
 def shared():
-    """One graph serves test after test, until a test fails on it."""
+    """One graph serves test after test, until a test fails or kills a node."""
     with contextlib.ExitStack() as stack:
         yield SimpleNamespace(stack=stack, drill=None, domain='')
 
@@ -50,10 +50,12 @@ def live(shared, tmp_path, monkeypatch, request):
         shared.domain = str(1 + int(os.environ['ROS_DOMAIN_ID']) % 19)
     monkeypatch.setenv('ROS_DOMAIN_ID', shared.domain)
     drill, shared.drill = shared.drill or start(shared, tmp_path), None
+    processes = dict(drill.graph.processes)
     yield drill
     for process in drill.graph.processes.values():
         process.send_signal(signal.SIGCONT)
-    if request.node.has_passed:
+    # Fast DDS may be left unsound by a kill, which the next test is not about.
+    if request.node.has_passed and processes == drill.graph.processes:
         client = drill.client
         client.call('stop')
         client.wait_until(lambda: client.task_status.state in ('idle', 'finished'), 'the end', 10)
@@ -244,7 +246,8 @@ def test_a_loss_in_teleop_is_a_fault(live, loss):
     else:
         live.inject('bus_error', 'leader_right_waist')
     assert loss in live.wait_for_fault() and stays_up(live)
-    live.restart('teleop')
+    if loss == 'teleop node':
+        live.restart('teleop')
 
 
 def test_a_leader_that_is_held_is_let_go(live):

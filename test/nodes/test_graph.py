@@ -1,7 +1,6 @@
 """Faults on the live graph. The scripted expert drives, and a stand-in server plans."""
 
 import contextlib
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -54,11 +53,9 @@ def test_a_detector_that_cannot_answer_is_found_before_any_task(tmp_path):
         pass
 
 
-def test_the_agent_hears_no_simulator_state_and_each_node_has_its_transport(tmp_path):
+def test_the_agent_hears_no_simulator_state_and_each_node_reads_the_profile(tmp_path):
     with live_graph(tmp_path, policy='') as live:
-        for name, process in live.graph.processes.items():
-            shares_memory = '/dev/shm/fast' in Path(f'/proc/{process.pid}/maps').read_text()
-            assert shares_memory == (name not in ('arms', 'controller', 'teleop')), name
+        for name in live.graph.processes:
             assert 'XMLPARSER' not in (tmp_path / f'{name}.log').read_text()
         for name in ('planner', 'detector', 'inference', 'controller'):
             heard = dict(live.client.node.get_subscriber_names_and_types_by_node(name, '/hivla'))
