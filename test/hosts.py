@@ -35,6 +35,9 @@ class Host:
     def ip(self, words):
         assert self.start('ip', *words.split()).wait() == 0, words
 
+    def is_linked(self):
+        return 'state UP' in self.start('ip', 'link', 'show', 'cable').stdout.read()
+
     def sent(self):
         """Bytes and packets that have left by the cable."""
         counts = Path(f'/proc/{self.pid}/net/dev').read_text().partition('cable:')[2].split()
@@ -71,6 +74,8 @@ def two_hosts():
             host.ip('link set dev cable addrgenmode none')  # IPv6 would chatter.
             host.ip(f'address add {host.address}/24 dev cable')
             host.ip('link set dev cable up')
+        # Fast DDS ignores for good an interface that is not yet running as it starts.
+        wait_for(lambda: first.is_linked() and second.is_linked(), lambda: 'no link', 10)
         yield first, second
 
 
