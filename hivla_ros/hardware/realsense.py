@@ -23,12 +23,17 @@ except ImportError as error:
 
 _REPLUG = 'Check its cable and hub.'
 _CAUSES = {
-    r'errno=16|resource busy|set power state': (
+    r'set power state': (
+        'cannot be opened: it is in use by another program, or its udev rules are missing.'
+    ),
+    r'errno=16|resource busy': (
         'is in use by another program. Stop realsense2_camera or realsense-viewer, or give the '
         "rig file that program's topic in place of the serial."
     ),
     r'permission denied|errno=13': "is closed to this user. Install librealsense's udev rules.",
     r'no space left|errno=28': 'lacks USB bandwidth. Put at most two cameras on one hub.',
+    # The library swallows the kernel's error, and names only the formats that it tried.
+    r'formats:': 'cannot start streaming, perhaps for lack of USB bandwidth. Use another hub.',
     r'no such (device|file)|errno=19|no device connected|not connected|disconnected': (
         f'has been unplugged. {_REPLUG}'
     ),
@@ -148,7 +153,7 @@ class ColourStream:
             self._sensor.set_option(manual, float(value))
 
     def lens(self) -> Lens:
-        """The library projects by the plumb-bob formula, under each of its Brown-Conrady names."""
+        """The library's Brown-Conrady models are plumb-bob, but for the order of small terms."""
         found = self._profile.get_intrinsics()
         centre = found.fx, found.fy, found.ppx, found.ppy
         if found.model == rs.distortion.kannala_brandt4:

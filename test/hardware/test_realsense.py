@@ -155,6 +155,7 @@ def test_a_mode_that_is_not_offered_is_explained(usb, remedy):
         ("map_device_descriptor Cannot open '/dev/video0 Last Error: Permission denied", 'udev', 0),
         ('xioctl(VIDIOC_STREAMON) failed Last Error: No space left on device', 'bandwidth', 0),
         ('xioctl(VIDIOC_S_CTRL) failed Last Error: No such device', 'unplugged', 0),
+        ('Formats: YUYV', 'bandwidth', 0),
         ('No device connected', 'unplugged', 0),
         ('set_xu(...). xioctl(UVCIOC_CTRL_QUERY) failed Last Error: Protocol error', 'cable', 1),
     ],
