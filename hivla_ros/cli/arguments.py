@@ -5,7 +5,14 @@ import functools
 from pathlib import Path
 from typing import Any, NoReturn
 
-from hivla_ros.cli import data_grammar, policy_grammar, rig_grammar, video_grammar
+from hivla_ros.cli import (
+    data_grammar,
+    eval_grammar,
+    label_grammar,
+    policy_grammar,
+    rig_grammar,
+    video_grammar,
+)
 from hivla_ros.cli.grammar import add_command, whole, with_rig
 from hivla_ros.contract.errors import BadInputError
 
@@ -37,24 +44,6 @@ def build_parser() -> argparse.ArgumentParser:
     )
     run.add_argument('--record', metavar='DIR', help='record each task as an episode in DIR')
 
-    evaluate = with_rig(command('eval', 'Measure success rates on the twin.'), seed=False)
-    evaluate.add_argument(
-        '--suite', required=True, choices=['short', 'long', 'reasoning', 'impossible']
-    )
-    evaluate.add_argument('--agent', default='best', choices=['best', 'naive', 'flat', 'oracle'])
-    evaluate.add_argument('--episodes', type=whole(1, 100_000), default=20)
-    evaluate.add_argument('--first-seed', type=whole(0, 9_900_000), default=0)
-    evaluate.add_argument(
-        '--wordings', default='trained', choices=['trained', 'validation', 'unseen']
-    )
-    evaluate.add_argument('--disturb', choices=['knock', 'blank-images', 'swapped-command'])
-    evaluate.add_argument(
-        '--delay', type=whole(0, 2000), default=0, metavar='MS', help='added to each inference'
-    )
-    evaluate.add_argument(
-        '--graph', action='store_true', help='through the ROS graph, in real time'
-    )
-
     train = command(
         'train', 'Train on recorded episodes, or with no DATA on the twin.', settings=False
     )
@@ -67,6 +56,8 @@ def build_parser() -> argparse.ArgumentParser:
     )
     train.add_argument('--seed', type=whole(0, 2**31 - 1), default=0)
 
+    eval_grammar.add_commands(commands)
+    label_grammar.add_commands(commands)
     rig_grammar.add_commands(commands)
     policy_grammar.add_commands(commands)
     data_grammar.add_commands(commands)
@@ -85,6 +76,12 @@ def build_parser() -> argparse.ArgumentParser:
             'act',
             'smolvla',
             'execution',
+            'gym',
+            'train',
+            'ablation',
+            'labels',
+            'planner',
+            'detector',
         ],
     )
     bench.add_argument(

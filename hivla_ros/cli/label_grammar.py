@@ -1,0 +1,7 @@
+"""The grammar of `hivla label`."""
+
+from typing import Any
+
+
+def add_commands(commands: Any) -> None:
+    pass
