@@ -1,7 +1,7 @@
 """What the option loop needs from a planner and a detector."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from hivla_ros.contract.arrays import Images
@@ -20,20 +20,46 @@ class Step:
     succeeded: bool
     by_operator: bool = False
     """The operator ended it, and their word stands whatever the pictures show."""
+    judged: bool = True
+    """False if it only ran for its horizon, so that nobody knows whether it worked."""
+    why: str = field(default='', compare=False)
+    """What is known of a failure."""
+    seconds: float = field(default=0.0, compare=False)
+    held: bool = field(default=False, compare=False)
+    """Whether a gripper held something as it began."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a planner may use beside the pictures, the task and the history."""
+
+    remarks: tuple[str, ...] = ()
+    """The operator's corrections and answers, oldest first."""
+    contacts: tuple[str, ...] = ()
+    held: bool = False
+    finishing: str = ''
+    """When planning ahead: the history's last command, which in truth is still running."""
+
+
+NO_CONTEXT = Context()
 
 
 @dataclass(frozen=True)
 class Decision:
-    kind: Literal['command', 'done', 'cannot']
+    kind: Literal['command', 'done', 'cannot', 'ask']
     text: str = ''
-    """The command, or why the task cannot be done."""
+    """The command, why the task cannot be done, or a question for the operator."""
+    seconds: float | None = None
+    """How long the command should run, if the planner sets the horizon."""
 
 
 class Planner(Protocol):
     @property
     def cameras(self) -> Sequence[str]: ...
 
-    def decide(self, images: Images, task: str, history: Sequence[Step]) -> Decision:
+    def decide(
+        self, images: Images, task: str, history: Sequence[Step], context: Context = NO_CONTEXT
+    ) -> Decision:
         """The next command, chosen among those that the policy knows. May raise `ModelError`."""
 
 

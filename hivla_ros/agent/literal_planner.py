@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Sequence
 
-from hivla_ros.agent.interface import Decision, Step
+from hivla_ros.agent.interface import NO_CONTEXT, Context, Decision, Step
 from hivla_ros.contract.arrays import Images
 from hivla_ros.policy.preprocessing import words
 
@@ -19,7 +19,9 @@ class LiteralPlanner:
     def __init__(self, commands: Sequence[str]) -> None:
         self._known = {tuple(words(command)): command for command in commands}
 
-    def decide(self, images: Images, task: str, history: Sequence[Step]) -> Decision:
+    def decide(
+        self, images: Images, task: str, history: Sequence[Step], context: Context = NO_CONTEXT
+    ) -> Decision:
         parts = [task] if tuple(words(task)) in self._known else _THEN.split(task)
         steps = [part.strip(' ,.') for part in parts if words(part)]
         unknown = [step for step in steps if self._known and tuple(words(step)) not in self._known]

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Sequence
 
-from hivla_ros.agent.interface import Decision, Step
+from hivla_ros.agent.interface import NO_CONTEXT, Context, Decision, Step
 from hivla_ros.agent.step_checker import StepChecker
 from hivla_ros.agent.step_writer import Draft
 from hivla_ros.contract.arrays import Images
@@ -20,7 +20,9 @@ class LocalPlanner:
         self._write = functools.lru_cache(maxsize=1)(write)
         self._checker, self._threshold, self._example = checker, threshold, example
 
-    def decide(self, images: Images, task: str, history: Sequence[Step]) -> Decision:
+    def decide(
+        self, images: Images, task: str, history: Sequence[Step], context: Context = NO_CONTEXT
+    ) -> Decision:
         draft = self._write(task)
         if not draft.steps or draft.probability < MIN_CONFIDENCE:
             return Decision(

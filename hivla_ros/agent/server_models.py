@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from hivla_ros.agent.chat_client import ChatClient
-from hivla_ros.agent.interface import Decision, ModelError, Step
+from hivla_ros.agent.interface import NO_CONTEXT, Context, Decision, ModelError, Step
 from hivla_ros.contract.arrays import Images
 
 _PLAN = """You direct a two-armed robot, one command at a time. The pictures show the scene now.
@@ -43,7 +43,9 @@ class ServerPlanner:
     def __init__(self, client: ChatClient, cameras: Sequence[str], commands: Sequence[str]) -> None:
         self._client, self.cameras, self._commands = client, cameras, commands
 
-    def decide(self, images: Images, task: str, history: Sequence[Step]) -> Decision:
+    def decide(
+        self, images: Images, task: str, history: Sequence[Step], context: Context = NO_CONTEXT
+    ) -> Decision:
         tried = [f'- {s.command} ({"succeeded" if s.succeeded else "failed"})' for s in history]
         known = '\n'.join(f'- {command}' for command in self._commands)
         template = _PLAN if self._commands else _PLAN_FREELY

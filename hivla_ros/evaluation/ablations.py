@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hivla_ros.agent.interface import Decision, Step
+from hivla_ros.agent.interface import NO_CONTEXT, Context, Decision, Step
 from hivla_ros.contract.arrays import Array, Images
 from hivla_ros.policy.interface import Observation, Policy
 from hivla_ros.sim import cups
@@ -19,7 +19,9 @@ class NoPlanner:
 
     cameras: tuple[str, ...] = ()
 
-    def decide(self, images: Images, task: str, history: Sequence[Step]) -> Decision:
+    def decide(
+        self, images: Images, task: str, history: Sequence[Step], context: Context = NO_CONTEXT
+    ) -> Decision:
         return Decision('done') if history else Decision('command', task)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hivla_ros.agent.interface import Decision, Step
+from hivla_ros.agent.interface import NO_CONTEXT, Context, Decision, Step
 from hivla_ros.contract.arrays import Images
 from hivla_ros.sim.tasks import PLACEMENTS, Task
 from hivla_ros.sim.twin import Twin
@@ -25,7 +25,9 @@ class OraclePlanner:
     def __init__(self, twin: Twin, task: Task) -> None:
         self._twin, self._task = twin, task
 
-    def decide(self, images: Images, task: str, history: Sequence[Step]) -> Decision:
+    def decide(
+        self, images: Images, task: str, history: Sequence[Step], context: Context = NO_CONTEXT
+    ) -> Decision:
         if not self._task.possible:
             return Decision('cannot', 'The task has no goal in this scene.')
         placed = self._twin.placed()
