@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
 from hivla_ros.contract.arrays import Array
+
+EventKind = Literal['pick', 'place', 'drop']
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,15 @@ class Box:
 
 
 @dataclass(frozen=True)
+class Event:
+    """A gripper takes hold of something, lets go of it, or loses it while still closed."""
+
+    frame: int
+    arm: str
+    kind: EventKind
+
+
+@dataclass(frozen=True)
 class Labels:
     """Of one episode. Whatever could not be trusted is empty."""
 
@@ -48,6 +60,9 @@ class Labels:
     """Who or what made each field."""
     left_out: Mapping[str, str] = field(default_factory=dict)
     """Why a field, or a part of it, is missing."""
+    events: list[Event] = field(default_factory=list)
+    asked: Mapping[str, str] = field(default_factory=dict)
+    """The costly questions that have been put, and to whom, so that none is put twice."""
 
     @property
     def plan(self) -> list[str]:

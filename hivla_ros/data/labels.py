@@ -16,10 +16,19 @@ from pydantic import AfterValidator, Field, field_validator
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import MAX_FILE_BYTES, Record, UserRecord, read_file, validate
 from hivla_ros.data.episode import Episode
-from hivla_ros.data.label_types import Box, Labels, Subtask
+from hivla_ros.data.label_types import Box, Event, EventKind, Labels, Subtask
 from hivla_ros.rig.description import is_gripper
 
-__all__ = ['EDITED', 'Box', 'LabelFiles', 'Labels', 'Subtask', 'labels_folder', 'read_labels']
+__all__ = [
+    'EDITED',
+    'Box',
+    'Event',
+    'LabelFiles',
+    'Labels',
+    'Subtask',
+    'labels_folder',
+    'read_labels',
+]
 
 FOLDER = 'hivla_labels'
 EDITED = 'corrected in the file'
@@ -52,11 +61,18 @@ class _Box(UserRecord):
     xyxy: tuple[float, float, float, float]
 
 
+class _Event(UserRecord):
+    frame: int = Field(ge=0)
+    arm: _Text
+    kind: EventKind
+
+
 class _Words(UserRecord):
     version: Literal[1]
     fingerprint: str
     goal: _Text = ''
     subtasks: list[_Subtask] = Field(min_length=1, max_length=1000)
+    events: list[_Event] = Field([], max_length=10_000)
     boxes: list[_Box] = Field([], max_length=10_000)
     origins: dict[str, str] = Field(default_factory=dict)
     left_out: dict[str, str] = Field(default_factory=dict)
@@ -71,7 +87,7 @@ class _Words(UserRecord):
             name: [getattr(subtask, key) for subtask in self.subtasks]
             for name, key in _OF_A_SUBTASK.items()
         }
-        return of_subtasks | {'goal': self.goal, 'boxes': self.boxes}
+        return of_subtasks | {'goal': self.goal, 'events': self.events, 'boxes': self.boxes}
 
 
 class _Computed(Record):
@@ -80,6 +96,7 @@ class _Computed(Record):
     movements: list[str]
     arms: list[str]
     wrist_cameras: list[str]
+    asked: dict[str, str] = Field(default_factory=dict)
 
 
 def read_labels(data: Path, episodes: Sequence[Episode]) -> list[Labels | None]:
@@ -132,6 +149,7 @@ class LabelFiles:
                 {key: getattr(subtask, key) for key in _OF_A_SUBTASK.values()}
                 for subtask in labels.subtasks
             ],
+            'events': [dataclasses.asdict(event) for event in labels.events],
             'boxes': [
                 {'camera': camera, 'frame': frame, 'entity': box.entity, 'xyxy': box.xyxy}
                 for camera, frames in labels.boxes.items()
@@ -150,6 +168,7 @@ class LabelFiles:
             movements=labels.movements,
             arms=labels.arms,
             wrist_cameras=labels.wrist_cameras,
+            asked=dict(labels.asked),
         )
         arrays = {
             f'points/{camera}': np.ascontiguousarray(points, np.float32)
@@ -157,8 +176,7 @@ class LabelFiles:
         }
         arrays['computed'] = np.frombuffer(computed.model_dump_json().encode(), np.uint8)
         self.words.parent.mkdir(exist_ok=True)
-        _replace(self._arrays, safetensors.numpy.save(arrays))
-        _replace(self.words, text.encode())
+        _replace({self.words: text.encode(), self._arrays: safetensors.numpy.save(arrays)})
 
     def _problem(self, words: _Words) -> str:
         starts, frames = [subtask.start for subtask in words.subtasks], len(self._episode)
@@ -200,6 +218,7 @@ class LabelFiles:
                 )
                 for s, end in zip(words.subtasks, ends, strict=True)
             ],
+            events=[Event(event.frame, event.arm, event.kind) for event in words.events],
             boxes=boxes,
             origins=words.origins,
             left_out=words.left_out,
@@ -229,6 +248,7 @@ class LabelFiles:
             gripper_points={name.removeprefix('points/'): each for name, each in arrays.items()},
             arms=computed.arms,
             wrist_cameras=computed.wrist_cameras,
+            asked=computed.asked,
             origins={**labels.origins, **{key: EDITED for key in now if now[key] != before[key]}},
         )
 
@@ -255,10 +275,17 @@ _Dumper.add_representer(
 _STYLE: dict[str, Any] = {'sort_keys': False, 'allow_unicode': True, 'width': 100}
 
 
-def _replace(path: Path, content: bytes) -> None:
-    draft = path.with_name(f'.{path.name}.partial')
-    with draft.open('wb') as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+def _replace(contents: dict[Path, bytes]) -> None:
+    """Each file stays as it was until all are on the disk."""
+    drafts = {
+        path: path.with_name(f'.{path.name}.partial')
+        for path, content in contents.items()
+        if not (path.exists() and path.read_bytes() == content)
+    }
+    for path, draft in drafts.items():
+        with draft.open('wb') as file:
+            file.write(contents[path])
+            file.flush()
+            os.fsync(file.fileno())
+    for path, draft in drafts.items():
+        draft.replace(path)

@@ -6,11 +6,11 @@ import numpy as np
 
 from hivla_ros.contract.arrays import Array
 from hivla_ros.data.episode import Episode
+from hivla_ros.learning.labelling.geometry import hands
+from hivla_ros.learning.labelling.grips import Grips
 from hivla_ros.learning.reasoning import geometry_label
 from hivla_ros.learning.samples import IMAGE_SIZE
 from hivla_ros.policy.manifest import View
-from hivla_ros.rig.chain import Chain
-from hivla_ros.rig.description import Rig
 from hivla_ros.rig.projection import Projection
 
 _APPROACHING, _CARRYING, _DONE = range(3)
@@ -22,7 +22,7 @@ _CROP_MARGIN = 0.06
 
 def can_label(episodes: Sequence[Episode]) -> bool:
     """It takes the arms' kinematics, and a grasp in every episode."""
-    return all(e.rig and e.rig.joints == e.joints and _carries(e, e.rig) for e in episodes)
+    return all(e.rig and e.rig.joints == e.joints and _carries(e) for e in episodes)
 
 
 class MotionLabels:
@@ -31,12 +31,10 @@ class MotionLabels:
     def __init__(self, episode: Episode) -> None:
         assert episode.rig is not None
         self._episode, self._rig = episode, episode.rig
-        reach = [[arm.fingertip - _INSIDE_FINGERTIPS, 0, 0, 1] for arm in self._rig.arms.values()]
-        frames = Chain(self._rig).frames(episode.states.astype(float))[:, :, -1]
-        self._hands = (frames @ np.array(reach)[..., None])[..., :3, 0]
+        self._hands = hands(self._rig, episode.states, _INSIDE_FINGERTIPS)[0]
         self.places = np.empty((len(episode), 3, 3))
-        self._phases = np.full((len(episode), len(reach)), _DONE)
-        carries, start = _carries(episode, self._rig), 0
+        self._phases = np.full((len(episode), len(self._rig.arms)), _DONE)
+        carries, start = _carries(episode), 0
         for index, (grasp, release, arm) in enumerate(carries):
             end = len(episode) if index == len(carries) - 1 else max(start, release)
             span, hand = np.arange(start, end), self._hands[:, arm]
@@ -76,14 +74,11 @@ def work_area(labels: Sequence[MotionLabels], camera: str, size: tuple[int, int]
     return View(size=size, crop=np.r_[corner, extent].astype(int).tolist())
 
 
-def _carries(episode: Episode, rig: Rig) -> list[tuple[int, int, int]]:
-    """The frames at which a gripper has closed and then opens, and its arm, in order."""
-    found, last = [], len(episode) - 1
-    angles = episode.actions.reshape(len(episode), len(rig.arms), -1)[:, :, -1]
-    for index, arm in enumerate(rig.arms.values()):
-        closed = arm.gripper.opening(angles[:, index]) < 0.5
-        edges = np.flatnonzero(np.diff(closed, prepend=closed[0], append=False))
-        # A gripper that begins closed has grasped nothing yet.
-        pairs = np.minimum(edges[int(closed[0]) :], last).reshape(-1, 2)
-        found += [(shut, opened, index) for shut, opened in pairs]
-    return sorted(found)
+def _carries(episode: Episode) -> list[tuple[int, int, int]]:
+    """The frames at which a gripper is told to close on something and to let go, and its arm."""
+    last = len(episode) - 1
+    return [
+        (carry.told[0], min(carry.told[1], last), carry.hand)
+        for carry in Grips([episode]).carries(episode)
+        if carry.grasp
+    ]

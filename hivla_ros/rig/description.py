@@ -73,6 +73,8 @@ class Camera(UserRecord):
     position: tuple[Metres, Metres, Metres] | None = None
     yaw: Radians = 0.0
     tilt: Radians = 0.0
+    roll: Radians = 0.0
+    """About its line of sight, with its right side going down."""
     arm: str | None = None
     width: int = Field(640, ge=64, le=1280)
     height: int = Field(480, ge=64, le=720)

@@ -69,6 +69,11 @@ class Movement:
     """A rotation vector in radians, in the table's frame."""
     grip: Grip | None = None
 
+    @property
+    def is_idle(self) -> bool:
+        """True if its phrase tells of no change."""
+        return not _clauses(self) and (self.grip is None or self.grip.startswith('keep'))
+
 
 def write_phrase(steps: Sequence[Sequence[Movement]]) -> str:
     """The steps follow one another, and the movements of one step are made together."""
@@ -76,6 +81,11 @@ def write_phrase(steps: Sequence[Sequence[Movement]]) -> str:
 
 
 def _words(movement: Movement) -> str:
+    said = ', '.join(filter(None, [*_clauses(movement), movement.grip])) or _STILL
+    return f'{movement.arm} arm: {said}' if movement.arm else said
+
+
+def _clauses(movement: Movement) -> list[str]:
     """To the nearest centimetre and five degrees."""
     clauses: list[str] = []
     for axis in AXES:
@@ -86,8 +96,7 @@ def _words(movement: Movement) -> str:
             verb = '' if is_shift and clauses else f'{axis.verb} '
             word = axis.positive if amount > 0 else axis.negative
             clauses.append(f'{verb}{word} {abs(amount)} {"cm" if is_shift else "degrees"}')
-    said = ', '.join([*clauses, movement.grip] if movement.grip else clauses) or _STILL
-    return f'{movement.arm} arm: {said}' if movement.arm else said
+    return clauses
 
 
 def parse_phrase(text: str, arms: Sequence[str]) -> list[list[Movement]] | None:

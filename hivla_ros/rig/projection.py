@@ -14,7 +14,8 @@ def camera_axes(camera: Camera) -> Array:
     level = np.array([math.cos(camera.yaw), math.sin(camera.yaw), 0.0])
     right = np.cross(level, (0, 0, 1))
     up = level * math.sin(camera.tilt) + (0, 0, math.cos(camera.tilt))
-    return np.array([right, up, np.cross(up, right)])
+    cosine, sine = math.cos(camera.roll), math.sin(camera.roll)
+    return np.array([cosine * right - sine * up, sine * right + cosine * up, np.cross(up, right)])
 
 
 class Projection:

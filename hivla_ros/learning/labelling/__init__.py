@@ -1,0 +1,1 @@
+"""Makes reasoning labels from demonstrations alone, with no simulator."""
