@@ -1,33 +1,38 @@
 """A client for any OpenAI-compatible chat server."""
 
 import asyncio
-import base64
 import contextlib
-import email.utils
-import io
-import ipaddress
 import json
 import logging
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import httpx
-from PIL import Image
 
-from hivla_ros.agent.interface import ModelError
-from hivla_ros.contract.arrays import Array, Images
+from hivla_ros.agent.chat_wire import (
+    KEY_VARIABLE,
+    Completion,
+    checked_url,
+    is_local,
+    message_parts,
+    read_completion,
+    seconds_to_wait,
+)
+from hivla_ros.agent.interface import ModelError, UnusableReplyError
+from hivla_ros.contract.arrays import Images
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.settings import VlmSettings
 
-KEY_VARIABLE = 'HIVLA_API_KEY'
 ATTEMPTS = 3
 BACKOFF = 0.25
+MAX_TOKENS, MAX_THINKING_TOKENS = 2048, 8192
 MAX_REPLY_BYTES = 4 * 2**20
 _CHECK_URL = 'Check that it is running and that `server` is its URL up to /v1.'
-_REMINDER = 'Your last reply was unusable. Reply with the JSON object and nothing else.'
+_REMINDER = 'Your last reply was unusable{}. Reply with {} and nothing else.'
 _REMEDIES = {
     401: f'Put a valid key in {KEY_VARIABLE}.',
     403: f'Check that the key in {KEY_VARIABLE} may use this model.',
@@ -50,46 +55,93 @@ class _AttemptError(Exception):
 class ChatClient:
     """Calls block, and may come from any thread that is not running an asyncio loop."""
 
-    def __init__(self, settings: VlmSettings, max_tokens: int = 2048) -> None:
-        self._url, self._timeout = _checked_url(settings.server), settings.reply_timeout
+    def __init__(self, settings: VlmSettings, thinking: str = 'auto') -> None:
+        self._url, self._timeout = checked_url(settings.server), settings.reply_timeout
         self._key = os.environ.get(KEY_VARIABLE, '').strip()
         if not re.fullmatch('[!-~]*', self._key):
             raise BadInputError(f'{KEY_VARIABLE} holds characters that no key has. Set it again.')
         self._tls = httpx.create_ssl_context()
-        self._max_tokens = max_tokens
+        self._fields: dict[str, Any] = {'temperature': 0, 'max_tokens': MAX_TOKENS}
         self._refused: set[str] = set()
         self.model = settings.model
         try:
             self._retry(self._check_model)
+            if thinking != 'auto':
+                self._retry(lambda deadline: self._set_thinking(thinking == 'on', deadline))
         except ModelError as error:
             raise BadInputError(str(error)) from None
 
     def ask(
-        self, images: Images, prompt: str, schema: dict[str, Any], parse: Callable[[str], _T | None]
+        self,
+        images: Images,
+        prompt: str,
+        schema: dict[str, Any] | None,
+        parse: Callable[[str], _T | None],
     ) -> _T:
-        """What `parse` makes of the reply. It returns None to have the question asked again."""
-        content: list[dict[str, Any]] = []
-        for camera, picture in images.items():
-            content.append({'type': 'text', 'text': f'Camera {camera}:'})
-            content.append({'type': 'image_url', 'image_url': {'url': _data_url(picture)}})
-        content.append({'type': 'text', 'text': prompt})
+        """What `parse` makes of the reply.
+
+        It returns None or raises `UnusableReplyError` to have the question asked again.
+        """
+        content = message_parts(images, prompt)
         named = {'name': 'answer', 'schema': schema, 'strict': True}
-        shape = {'type': 'json_schema', 'json_schema': named}
+        fields = (
+            {'response_format': {'type': 'json_schema', 'json_schema': named}} if schema else {}
+        )
 
         def attempt(deadline: float) -> _T:
-            text, finish = self._complete(content, deadline, response_format=shape)
-            # The start of one command can be the whole of another.
-            cut = finish in ('length', 'content_filter')
-            if not cut and (answer := parse(text)) is not None:
-                return answer
+            reply, fault = self._complete(content, deadline, **fields), ''
+            try:
+                # The start of one command can be the whole of another.
+                if not reply.is_cut and (answer := parse(reply.text)) is not None:
+                    return answer
+            except UnusableReplyError as error:
+                fault = f' ({error!s:.300})'
             # At temperature 0, the same question would only get the same reply.
-            content[-1] = {'type': 'text', 'text': f'{prompt}\n{_REMINDER}'}
+            reminder = _REMINDER.format(fault, 'the JSON object' if schema else 'a short answer')
+            content[-1] = {'type': 'text', 'text': f'{prompt}\n{reminder}'}
             raise _AttemptError(
-                f'gave {"a cut-short reply" if cut else "no clear answer"}: {self._quote(text)}. '
-                'Use a model that follows instructions and thinks briefly.'
+                f'gave {"a cut-short reply" if reply.is_cut else "no clear answer"}{fault}: '
+                f'{self._quote(reply.text)}. Use a model that follows instructions and thinks '
+                'briefly.'
             )
 
         return self._retry(attempt)
+
+    def likelihoods(self, images: Images, prompt: str, labels: Sequence[str]) -> list[float]:
+        """Of each one-letter label as the start of the reply. They sum to 1."""
+        content = message_parts(images, prompt)
+
+        def attempt(deadline: float) -> list[float]:
+            reply = self._complete(content, deadline, logprobs=True, top_logprobs=20, max_tokens=8)
+            if (shares := reply.label_shares(labels)) is None:
+                raise _AttemptError(
+                    f'gave no log-probabilities for a letter: {self._quote(reply.text)}. '
+                    'agent.strategy=saycan needs them, so choose another strategy or server.'
+                )
+            return shares
+
+        return self._retry(attempt)
+
+    def _set_thinking(self, is_on: bool, deadline: float) -> None:
+        """Servers have two switches between them, and some refuse the one that they lack."""
+        effort = {'reasoning_effort': 'medium' if is_on else 'none'}
+        template = {'chat_template_kwargs': {'enable_thinking': is_on}}
+        setting, cause = f'agent.thinking={"on" if is_on else "off"}', ''
+        for switches in (effort | template, effort, template):
+            try:
+                reply = self._complete('What is 17 times 23?', deadline, max_tokens=64, **switches)
+            except _AttemptError as error:
+                if error.status not in (400, 422):
+                    raise
+                cause = f'it answered {self._quote(error.text)}'
+                continue
+            if is_on or not reply.has_thought:
+                self._fields |= switches | ({'max_tokens': MAX_THINKING_TOKENS} if is_on else {})
+                if is_on and not reply.has_thought:
+                    _log.warning('%s was accepted, but the reply shows no thinking.', setting)
+                return
+            cause = 'its model thinks all the same'
+        raise self._error(f'cannot honour {setting}: {cause}. Choose another value or model.')
 
     def _check_model(self, deadline: float) -> None:
         names: list[str] = []
@@ -113,11 +165,10 @@ class ChatClient:
             error.args = (f'{error} The model asked for is "{self.model}". {choices}',)
             raise
 
-    def _complete(self, content: Any, deadline: float, **fields: Any) -> tuple[str, Any]:
-        """The model's text, and why it ended."""
+    def _complete(self, content: Any, deadline: float, **fields: Any) -> Completion:
         messages = [{'role': 'user', 'content': content}]
         body: dict[str, Any] = {'model': self.model, 'messages': messages}
-        body |= {'temperature': 0, 'max_tokens': self._max_tokens, **fields}
+        body |= self._fields | fields
         refused = set(self._refused)
         while True:
             body = {name: value for name, value in body.items() if name not in refused}
@@ -133,11 +184,9 @@ class ChatClient:
                 refused.add(field)
         self._refused = refused  # Only now is it clear that those fields were at fault.
         try:
-            choice = json.loads(reply)['choices'][0]
-            text = choice['message'].get('content') or ''
-            if not isinstance(text, str):
-                text = ''.join(part['text'] for part in text if part['type'] == 'text')
-            return text, choice.get('finish_reason')
+            # A model's words go on into `task_status`, and so into recordings.
+            completion = read_completion(json.loads(reply))
+            return replace(completion, text=self._redact(completion.text))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise _AttemptError(f'sent no chat reply: {self._quote(reply)}. {_CHECK_URL}') from None
 
@@ -170,7 +219,7 @@ class ChatClient:
         url, data = httpx.URL(f'{self._url}/{path}'), bytearray()
         headers = {'Authorization': f'Bearer {self._key}'} if self._key else {}
         try:
-            http = httpx.AsyncClient(verify=self._tls, trust_env=not _is_local(url), timeout=None)
+            http = httpx.AsyncClient(verify=self._tls, trust_env=not is_local(url), timeout=None)
         except (ImportError, ValueError, httpx.InvalidURL):
             raise self._error('is behind an unusable proxy. Check the *_PROXY variables.') from None
         method = 'POST' if body else 'GET'
@@ -185,7 +234,7 @@ class ChatClient:
             return text
         remedy = _REMEDIES.get(status, "Check the server's log, and that the model takes images.")
         remedy = _CHECK_URL if status < 400 else remedy
-        wait = _seconds(response.headers.get('Retry-After', ''))
+        wait = seconds_to_wait(response.headers.get('Retry-After', ''))
         message = f'said HTTP {status}: {self._quote(text)}. {remedy}'
         raise _AttemptError(message, status, wait, text)
 
@@ -201,38 +250,3 @@ class ChatClient:
 
     def _error(self, message: str) -> ModelError:
         return ModelError(f'The server at {self._url} {message}')
-
-
-def _checked_url(server: str) -> str:
-    """The messages leave the URL out, since it may hold a secret."""
-    if re.search('[@?#]', server):
-        raise BadInputError(f'`server` must hold no login or query. Put a key in {KEY_VARIABLE}.')
-    with contextlib.suppress(httpx.InvalidURL, ValueError):
-        url = httpx.URL(server.strip())
-        if url.scheme in ('http', 'https') and url.host and 0 <= (url.port or 0) < 2**16:
-            return str(url).rstrip('/')
-    raise BadInputError('`server` must be a URL such as http://localhost:8000/v1.')
-
-
-def _is_local(url: httpx.URL) -> bool:
-    try:
-        address = ipaddress.ip_address(url.host)
-    except ValueError:
-        return url.host.rstrip('.').split('.')[-1] == 'localhost'
-    return address.is_loopback or address.is_unspecified
-
-
-def _seconds(retry_after: str) -> float:
-    """The header holds either seconds or a date."""
-    with contextlib.suppress(ValueError):
-        return max(0.0, float(retry_after))
-    with contextlib.suppress(ValueError, OverflowError):
-        return email.utils.parsedate_to_datetime(retry_after).timestamp() - time.time()
-    return 0.0
-
-
-def _data_url(picture: Array) -> str:
-    jpeg = io.BytesIO()
-    # Full colour resolution, because a cube may be only a few pixels wide.
-    Image.fromarray(picture).save(jpeg, 'JPEG', quality=90, subsampling=0)
-    return f'data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}'

@@ -12,6 +12,10 @@ class ModelError(HivlaError):
     """A model gave no usable reply."""
 
 
+class UnusableReplyError(ModelError):
+    """Says what is wrong with a reply, in words that the model is then told."""
+
+
 @dataclass(frozen=True)
 class Step:
     """A command that has been tried."""
@@ -21,12 +25,17 @@ class Step:
     by_operator: bool = False
     """The operator ended it, and their word stands whatever the pictures show."""
     judged: bool = True
-    """False if it only ran for its horizon, so that nobody knows whether it worked."""
+    """False if it was skipped or only ran for its horizon, so nobody knows whether it worked."""
     why: str = field(default='', compare=False)
     """What is known of a failure."""
     seconds: float = field(default=0.0, compare=False)
     held: bool = field(default=False, compare=False)
     """Whether a gripper held something as it began."""
+
+    @property
+    def goes_on(self) -> bool:
+        """Whether a list of steps moves past this one."""
+        return self.succeeded or not self.judged
 
 
 @dataclass(frozen=True)

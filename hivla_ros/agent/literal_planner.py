@@ -34,6 +34,6 @@ class LiteralPlanner:
             )
         waiting = deque(self._known.get(tuple(words(step)), step) for step in steps)
         for step in history:  # It may also hold commands that the operator typed.
-            if waiting and step.succeeded and step.command == waiting[0]:
+            if waiting and step.goes_on and step.command == waiting[0]:
                 waiting.popleft()
         return Decision('command', waiting[0]) if waiting else Decision('done')

@@ -6,15 +6,22 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hivla_ros.agent.adapter import Role, find_adapter
+from hivla_ros.agent import roles
+from hivla_ros.agent.adapter import find_adapter
+from hivla_ros.agent.briefing import Briefing
 from hivla_ros.agent.chat_client import ChatClient
 from hivla_ros.agent.download import fetch_model
-from hivla_ros.agent.interface import Detector, Planner
+from hivla_ros.agent.flat_planner import FlatPlanner
+from hivla_ros.agent.interface import Detector, ModelError, Planner
 from hivla_ros.agent.literal_planner import LiteralPlanner
+from hivla_ros.agent.notes import Notebook
+from hivla_ros.agent.program_planner import ProgramPlanner
+from hivla_ros.agent.saycan import SayCanPlanner
 from hivla_ros.agent.server_models import ServerDetector, ServerPlanner
+from hivla_ros.agent.whole_plan import ServerPlanWriter, WholePlanner
 from hivla_ros.contract.errors import BadInputError
-from hivla_ros.contract.settings import PRETRAINED, Settings
-from hivla_ros.policy.manifest import camera_problems, read_manifest
+from hivla_ros.contract.settings import Settings
+from hivla_ros.policy.manifest import camera_problems
 from hivla_ros.rig.description import Rig
 
 if TYPE_CHECKING:
@@ -23,15 +30,15 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def check_models(settings: Settings, rig: Rig) -> None:
+def check_models(settings: Settings, rig: Rig, commands: Sequence[str] | None = None) -> None:
     """Find what is wrong before anything starts, and download what is missing."""
-    for remote in (settings.planner, settings.detector):
-        if remote.server:
-            ChatClient(remote)
-    # The local planner looks at the table with the detector's adapter.
-    local: list[Role] = ['detector'] if not settings.detector.server else []
-    for role in local if settings.planner.server else ['planner', 'detector']:
-        folder, config = find_adapter(role, getattr(settings, role))  # type: ignore[arg-type]
+    roles.check_design(settings, rig, commands)
+    if roles.planner_kind(settings, commands) == 'server':
+        _planner_client(settings)
+    if roles.needs_detector(settings) and settings.detector.server:
+        ChatClient(settings.detector)
+    for role in roles.local_adapters(settings, commands):
+        folder, config = find_adapter(role, getattr(settings, role))
         if problems := camera_problems(config.cameras, rig):
             raise BadInputError(
                 f'The adapter in {folder} does not fit the rig: {"; ".join(problems)}.'
@@ -39,8 +46,13 @@ def check_models(settings: Settings, rig: Rig) -> None:
         fetch_model(config.base)
 
 
-def load_detector(settings: Settings, rig: Rig) -> Detector:
-    """A trial question warms it up, and finds one that cannot answer before anything moves."""
+def load_detector(settings: Settings, rig: Rig) -> Detector | None:
+    """None if horizons end the commands.
+
+    A trial question warms it up, and finds one that cannot answer before anything moves.
+    """
+    if not roles.needs_detector(settings):
+        return None
     detector: Detector
     if settings.detector.server:
         detector = ServerDetector(ChatClient(settings.detector), _fixed_cameras(rig))
@@ -54,24 +66,53 @@ def load_detector(settings: Settings, rig: Rig) -> Detector:
 
 def load_planner(settings: Settings, rig: Rig, commands: Sequence[str]) -> Planner:
     """With no commands, the policy takes free text."""
-    if settings.planner.server:
-        return ServerPlanner(ChatClient(settings.planner), _fixed_cameras(rig), commands)
-    # The shipped adapter has learnt the shipped policy's commands, and would refuse any others.
-    learnt = set(commands) & set(read_manifest(PRETRAINED / 'policy').commands)
-    if not commands or not (learnt or settings.planner.adapter):
-        log.warning(
-            "The local planner has not learnt this policy's language, so each task is handed on "
-            'as written, split only at "then" and ";". To have it planned, set planner.server.'
-        )
-        return LiteralPlanner(commands)
+    roles.check_design(settings, rig, commands)
+    match roles.planner_kind(settings, commands):
+        case 'flat':
+            return FlatPlanner()
+        case 'server':
+            client = _planner_client(settings)
+            return _server_planner(Briefing(client, _fixed_cameras(rig), commands, settings))
+        case 'local':
+            return _local_planner(settings, commands)
+    log.warning(
+        "The local planner has not learnt this policy's language, so each task is handed on "
+        'as written, split only at "then" and ";". To have it planned, set planner.server.'
+    )
+    return LiteralPlanner(commands)
+
+
+def _planner_client(settings: Settings) -> ChatClient:
+    Notebook(settings).check()
+    client = ChatClient(settings.planner, settings.design.thinking)
+    if settings.design.strategy == 'saycan':
+        try:
+            client.likelihoods({}, 'Reply with the letter A or B, and nothing else.', ['A', 'B'])
+        except ModelError as error:
+            raise BadInputError(f'agent.strategy=saycan failed its trial. {error}') from None
+    return client
+
+
+def _server_planner(briefing: Briefing) -> Planner:
+    match briefing.design.strategy:
+        case 'saycan':
+            return SayCanPlanner(briefing)
+        case 'plan':
+            return WholePlanner(ServerPlanWriter(briefing), briefing.cameras)
+        case 'program':
+            return ProgramPlanner(briefing)
+    return ServerPlanner(briefing)
+
+
+def _local_planner(settings: Settings, commands: Sequence[str]) -> Planner:
     from hivla_ros.agent import smolvlm
     from hivla_ros.agent.local_planner import LocalPlanner
     from hivla_ros.agent.step_writer import StepWriter
 
     writer = StepWriter(*smolvlm.load_tuned(*find_adapter('planner', settings.planner)), commands)
-    return LocalPlanner(
-        writer.write, _load_checker(settings), settings.detector.threshold, commands[0]
-    )
+    planner = LocalPlanner(writer.write, _load_checker(settings), settings, commands[0])
+    is_whole = settings.design.strategy == 'plan'
+    return WholePlanner(planner.plan, planner.cameras) if is_whole else planner
 
 
 def _load_checker(settings: Settings) -> 'StepChecker':

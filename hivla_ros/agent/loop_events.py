@@ -4,15 +4,32 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from hivla_ros.agent.interface import Decision, Planner, Step
+from hivla_ros.agent.interface import Context, Decision, Planner, Step
 from hivla_ros.contract.arrays import Images
 from hivla_ros.contract.errors import HivlaError
 from hivla_ros.contract.events import GateStatus, Subgoal, TaskStatus, Verdict
 
 
 @dataclass(frozen=True)
-class NewTask:
+class Words:
+    """The operator's."""
+
     text: str
+
+
+class NewTask(Words): ...
+
+
+class TypedCommand(Words):
+    """A command or a movement, in place of the planner's."""
+
+
+class Correction(Words):
+    """For the planner, in mid-task."""
+
+
+class Answer(Words):
+    """To the planner's question."""
 
 
 @dataclass(frozen=True)
@@ -28,13 +45,6 @@ class GateReply:
     request: int
     granted: bool
     epoch_or_reason: str
-
-
-@dataclass(frozen=True)
-class TypedCommand:
-    """The operator's own command, in place of the planner's."""
-
-    text: str
 
 
 @dataclass(frozen=True)
@@ -55,6 +65,16 @@ class AskPlanner:
     request: int
     task: str
     history: tuple[Step, ...]
+    context: Context
+
+
+@dataclass(frozen=True)
+class Concluded:
+    """A task has ended, and may be noted."""
+
+    task: str
+    outcome: str
+    history: tuple[Step, ...]
 
 
 @dataclass(frozen=True)
@@ -65,18 +85,8 @@ class AcquireGate:
 class ReleaseGate: ...
 
 
-Event = (
-    NewTask
-    | PlannerReply
-    | GateReply
-    | Verdict
-    | GateStatus
-    | TypedCommand
-    | Ruling
-    | Cancel
-    | Tick
-)
-Effect = AskPlanner | AcquireGate | ReleaseGate | Subgoal | TaskStatus
+Event = Words | PlannerReply | GateReply | Verdict | GateStatus | Ruling | Cancel | Tick
+Effect = AskPlanner | AcquireGate | ReleaseGate | Concluded | Subgoal | TaskStatus
 
 
 def answer(
@@ -85,7 +95,7 @@ def answer(
     """Carry out an `AskPlanner`. `look` gives the pictures of the named cameras."""
     try:
         return PlannerReply(
-            ask.request, planner.decide(look(planner.cameras), ask.task, ask.history)
+            ask.request, planner.decide(look(planner.cameras), ask.task, ask.history, ask.context)
         )
     except HivlaError as error:
         return PlannerReply(ask.request, str(error))

@@ -1,218 +1,251 @@
-"""The option loop: ask the planner, run one command, wait for its verdict, and ask again.
+"""The option loop: ask the planner, run one command until its rule ends it, and ask again.
 
 It has no clock, threads or ROS. Its host feeds it events and carries out its effects.
 """
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
+from hivla_ros.agent import loop_events as events
+from hivla_ros.agent.consulting import Consultation
 from hivla_ros.agent.interface import Decision, Step
-from hivla_ros.agent.loop_events import (
-    AcquireGate,
-    AskPlanner,
-    Cancel,
-    Effect,
-    Event,
-    GateReply,
-    NewTask,
-    PlannerReply,
-    ReleaseGate,
-    Ruling,
-    Tick,
-    TypedCommand,
-)
+from hivla_ros.agent.lookahead import Guess
+from hivla_ros.agent.loop_state import LoopState
+from hivla_ros.agent.moving import Arrival, Mover
+from hivla_ros.agent.options import Option, Options
+from hivla_ros.agent.senses import Senses
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.events import (
     GateStatus,
     Outcome,
-    Subgoal,
     TaskStatus,
     Verdict,
     clean_task,
     means_stop,
 )
 from hivla_ros.contract.settings import Settings
-from hivla_ros.contract.topics import STATUS, SUBGOAL
+from hivla_ros.contract.topics import STATUS
 
 _GATE_TIMEOUT = 60.0
 """The gate answers only once it has woken the arms."""
-_REPLY_GRACE = 2.0
 _SETTLING = 0.5
 """For this long after a grant, a status may still be one that was sent before it."""
+_NO_CORRECTIONS = (
+    'This planner takes no corrections in words: see agent.corrections. '
+    'Give a command, a movement or a new task.'
+)
 
 
 class OptionLoop:
     """`commands` are those that the policy knows. With none, it takes any text."""
 
-    def __init__(self, settings: Settings, commands: Sequence[str] = ()) -> None:
-        self._known = {_plain(command): command for command in commands}
-        self._has_planner, self._awaits_gate = True, False
-        self._limits, self._confirmations = settings.planner, settings.detector.confirmations
-        self.status = TaskStatus()
-        self._subgoal = Subgoal(epoch='', id=0, command=None)
-        self._history: list[Step] = []
-        self._effects: list[Effect] = []
-        self._request = self._yeses = 0
-        self._chosen = self._overdue = ''
-        self._now = self._renewed_at = self._gate_heard_at = self._granted_at = 0.0
-        self._deadline = math.inf
+    def __init__(self, settings: Settings, senses: Senses, commands: Sequence[str] = ()) -> None:
+        self._settings, self._design, self._state = settings, settings.design, LoopState()
+        self._mover = Mover(senses, settings.gate)
+        self._options = Options(settings, commands, self._mover)
+        self._planner = Consultation(settings, senses, self._state)
+        self._option: Option | None = None
+        """The one that runs, or that waits for the gate or the end of a takeover."""
+        self._last: Option | None = None
+        self._has_planner, self._held, self._yeses = True, False, 0
+        self._began = self._gate_heard_at = self._granted_at = 0.0
 
-    def step(self, event: Event, now: float) -> list[Effect]:
-        self._now, self._effects = now, []
+    @property
+    def status(self) -> TaskStatus:
+        return self._state.status
+
+    @property
+    def history(self) -> tuple[Step, ...]:
+        return tuple(self._planner.history)
+
+    def step(self, event: events.Event, now: float) -> list[events.Effect]:
+        state = self._state
+        state.now, state.effects = now, []
         match event:
-            case NewTask(text) | TypedCommand(text) if means_stop(text):
-                self._start(text, has_planner=False)
-                if not self.status.outcome:
-                    self._finish(
-                        'refused', 'That is no task, so the arms hold. `stop` also latches.'
-                    )
-            case NewTask(text):
-                self._start(text)
-            case TypedCommand(text):
-                self._on_typed_command(text)
-            case GateReply(request, True) if request != self._request:
-                self._effects.append(ReleaseGate())  # Granted to a task that has since ended.
-            case _ if not self._active:
+            case events.Words():
+                self._on_words(event)
+            case events.GateReply(request, True) if request != state.request:
+                state.effects.append(events.ReleaseGate())  # Granted to a task that has ended.
+            case events.PlannerReply():
+                self._on_decision(self._planner.hear(event))
+            case _ if not state.is_active:
                 pass
-            case PlannerReply(request, result) if request == self._request:
-                self._on_decision(result)
-            case GateReply(request, granted, text) if request == self._request:
+            case events.GateReply(request, granted, text) if request == state.request:
                 self._on_gate_reply(granted, text)
             case Verdict():
                 self._on_verdict(event)
             case GateStatus():
                 self._on_gate_status(event)
-            case Ruling(kind):
+            case events.Ruling(kind):
                 self._on_ruling(kind)
-            case Cancel():
+            case events.Cancel():
                 self._finish('stopped', 'Cancelled by the operator.')
-            case Tick():
+            case events.Tick():
                 self._on_tick()
-        return self._effects
+        return state.effects
 
     @property
-    def _active(self) -> bool:
-        return self.status.state in ('planning', 'executing', 'paused')
+    def _running(self) -> Option | None:
+        return self._option if len(self.status.commands) > len(self.status.results) else None
 
-    def _start(self, text: str, has_planner: bool = True) -> None:
-        self._has_planner = has_planner
-        if self._active:
-            self._finish('stopped', 'A new task took its place.')
-        self.status, self._history = TaskStatus(id=self.status.id + 1), []
+    def _on_words(self, words: events.Words) -> None:
+        """Words that cannot be followed leave a running task as it is."""
+        is_task, is_stop = isinstance(words, events.NewTask), means_stop(words.text)
+        is_new = is_task or is_stop or not self._state.is_active
+        if is_new:
+            if self._state.is_active:
+                self._finish('stopped', 'A new task took its place.')
+            self._state.status, self._has_planner = TaskStatus(id=self.status.id + 1), False
+            self._planner.restart()
         try:
-            self.status = self.status.model_copy(update={'task': clean_task(text)})
+            text = clean_task(words.text)
+            self._state.note(task=text if is_new else self.status.task)
+            if is_stop:
+                raise BadInputError('That is no task, so the arms hold. `stop` also latches.')
+            self._obey(words, text)
         except BadInputError as error:
-            self._finish('refused', str(error))
-        else:
-            if has_planner:
-                self._ask_planner()
-
-    def _on_typed_command(self, text: str) -> None:
-        """During a task, the planner goes on afterwards. Otherwise it is a task of one command."""
-        if not self._active:
-            self._start(text, has_planner=False)
-            if self.status.outcome:
-                return
-            self._publish_status(state='planning')
-        try:
-            text = clean_task(text)
-            if self._known and _plain(text) not in self._known:
-                raise BadInputError(
-                    f'The policy does not know "{text}". It knows commands such as '
-                    f'"{next(iter(self._known.values()))}".'
-                )
-        except BadInputError as error:
-            if self._has_planner or self.status.commands:
-                self._publish_status(reason=str(error))
-            else:
+            if is_new:
                 self._finish('refused', str(error))
+            else:
+                self._state.publish(reason=str(error))
+
+    def _obey(self, words: events.Words, text: str) -> None:
+        if self.status.state == 'paused':
+            raise BadInputError('The operator has the arms. Call `hand_back` first.')
+        if isinstance(words, events.TypedCommand):
+            self._begin(self._options.typed(text, self._option))
+        elif isinstance(words, events.Answer):
+            if not self.status.question:
+                raise BadInputError('The planner has asked nothing.')
+            self._remark(f'You asked "{self.status.question}" The answer: {text}')
+        elif movement := self._options.movement(text, self._option):
+            self._begin(movement)
+        elif isinstance(words, events.NewTask):
+            self._has_planner = True
+            self._ask()
+        elif not self._has_planner:
+            raise BadInputError('No task is being planned, so there is nothing to correct.')
+        elif self._design.corrections == 'off':
+            raise BadInputError(_NO_CORRECTIONS)
         else:
-            if self.status.state != 'paused':
-                self._drop_command()
-                self._begin(self._known.get(_plain(text), text))
+            during = f', which interrupted "{self._option.command}"' if self._option else ''
+            self._remark(f'A correction{during}: {text}')
+
+    def _remark(self, words: str) -> None:
+        self._planner.remark(words)
+        self._drop()
+        self._ask()
 
     def _on_ruling(self, kind: str) -> None:
-        if kind == 'redo' and self.status.commands and self.status.state != 'paused':
-            self._drop_command()
-            self._begin(self.status.commands[-1])
-        elif self._subgoal.command:
-            self._end_command(succeeded=kind != 'mark_failure', by_operator=True)
+        if kind == 'redo' and self._last and self.status.state != 'paused':
+            again = self._running or replace(self._last, resumes=None)
+            self._drop(Step(again.command, False, by_operator=True))
+            self._begin(again)
+        elif kind != 'redo' and self._running:
+            why = 'the operator said so' if kind == 'mark_failure' else ''
+            self._end(Step(self._running.command, not why, True, judged=kind != 'skip', why=why))
 
-    def _ask_planner(self) -> None:
-        wait = self._limits.reply_timeout + _REPLY_GRACE
-        self._await_reply(wait, 'The planner did not answer in time. Raise planner.reply_timeout.')
-        self._publish_status(state='planning')
-        self._effects.append(AskPlanner(self._request, self.status.task, tuple(self._history)))
+    def _ask(self, guess: Guess | None = None) -> None:
+        self._on_decision(self._planner.ask(guess))
 
-    def _on_decision(self, result: Decision | str) -> None:
-        if isinstance(result, str):
+    def _on_decision(self, result: Decision | str | None) -> None:
+        history, state = self._planner.history, self._state
+        if result is None:
+            pass
+        elif isinstance(result, str):
             self._finish('failed', result)
         elif result.kind == 'done':
-            self._finish('done', '' if self._history else 'There was nothing left to do.')
+            self._finish('done', '' if history else 'There was nothing left to do.')
         elif result.kind == 'cannot':
-            self._finish('failed' if self._history else 'refused', result.text)
-        elif (tries := self._failures(result.text)) > self._limits.retries:
-            self._finish('failed', f'"{result.text}" did not work in {tries} tries.')
-        elif len(self._history) >= self._limits.max_commands:
-            self._finish('failed', f'The task was not done after {len(self._history)} commands.')
+            self._finish('failed' if history else 'refused', result.text)
+        elif result.kind == 'ask':
+            state.wait(self._design.answer_timeout, f'Nobody answered: {result.text}')
+            state.publish(question=result.text)
+        elif problem := self._options.exhausted(result.text, history):
+            self._finish('failed', problem)
         else:
-            self._begin(result.text)
+            try:
+                self._begin(self._options.planned(result))
+            except BadInputError as error:
+                history.append(Step(result.text, False, why=str(error)))
+                state.note(reason=str(error))
+                self._ask()
 
-    def _failures(self, command: str) -> int:
-        return sum(step.command == command and not step.succeeded for step in self._history)
-
-    def _begin(self, command: str) -> None:
-        if self._subgoal.epoch:
-            self._run(command, self._subgoal.epoch)
-        else:
+    def _begin(self, option: Option) -> None:
+        state = self._state
+        self._drop()
+        self._option = option
+        if state.subgoal.epoch:
+            self._run(option, state.subgoal.epoch)
+        elif not state.awaits_gate:
             # The gate is taken only now, so a refused task never had the means to move.
-            self._chosen, self._gate_heard_at = command, self._now
-            self._await_reply(
-                _GATE_TIMEOUT, 'The gate did not answer. Check that `arms` is running.'
-            )
-            self._awaits_gate = True
-            self._effects.append(AcquireGate(self._request))
+            if self.status.state != 'planning' or self.status.question:
+                state.publish(state='planning', question='')
+            state.wait(_GATE_TIMEOUT, 'The gate did not answer. Check that `arms` is running.')
+            state.awaits_gate, self._gate_heard_at = True, state.now
+            state.effects.append(events.AcquireGate(state.request))
 
     def _on_gate_reply(self, granted: bool, text: str) -> None:
-        if granted:
-            self._granted_at = self._gate_heard_at = self._now
-            self._run(self._chosen, text)
+        if granted and self._option:
+            self._granted_at = self._gate_heard_at = self._state.now
+            self._run(self._option, text)
         else:
             self._finish('failed', text)
 
-    def _run(self, command: str, epoch: str) -> None:
-        self._await_reply(self._limits.command_timeout, '')
-        self._yeses = 0
-        self._publish_status(
-            state='executing', reason='', commands=(*self.status.commands, command)
-        )
-        self._publish_subgoal(epoch, command)
+    def _run(self, option: Option, epoch: str) -> None:
+        state, timeout = self._state, self._settings.planner.command_timeout
+        state.wait(math.inf if option.steps else option.horizon or timeout)
+        self._last, self._yeses, self._began = option, 0, state.now
+        self._held = self._planner.is_holding()
+        commands = (*self.status.commands, option.command)
+        state.publish(state='executing', reason='', question='', commands=commands)
+        state.lease(epoch, None if option.steps else option.command)
+        if option.steps:
+            self._mover.start(option.steps, state.now)
 
     def _on_verdict(self, verdict: Verdict) -> None:
-        subgoal = self._subgoal
-        if subgoal.command and (verdict.epoch, verdict.subgoal) == (subgoal.epoch, subgoal.id):
+        subgoal, option = self._state.subgoal, self._running
+        is_current = (verdict.epoch, verdict.subgoal) == (subgoal.epoch, subgoal.id)
+        if is_current and option and subgoal.is_for_the_policy and option.horizon is None:
+            if self._yeses and verdict.answer != 'yes':
+                self._planner.lookahead.deny()
             self._yeses = self._yeses + 1 if verdict.answer == 'yes' else 0
-            if self._yeses >= self._confirmations:
-                self._end_command(succeeded=True)
+            if self._yeses >= self._settings.detector.confirmations:
+                self._end(Step(option.command, True))
 
-    def _end_command(self, succeeded: bool, by_operator: bool = False) -> None:
-        self._history.append(Step(str(self._subgoal.command), succeeded, by_operator))
-        self._drop_command(succeeded)
-        if self._has_planner:
-            self._ask_planner()
+    def _end(self, step: Step) -> None:
+        option, state = self._option, self._state
+        assert option is not None
+        step = replace(step, seconds=state.now - self._began, held=self._held)
+        guess = self._drop(step)
+        if not option.is_aside:
+            self._planner.history.append(step)
+        if option.steps and step.why and (option.resumes or self._has_planner):
+            state.publish(reason=step.why)
+        if option.resumes:
+            self._begin(option.resumes)
+        elif self._has_planner:
+            self._ask(guess)
+        elif step.goes_on:
+            self._finish('done', '' if step.succeeded else 'It ran for its horizon, unjudged.')
         else:
-            self._finish('done' if succeeded else 'failed', '' if succeeded else 'It did not work.')
+            self._finish('failed', step.why if option.steps else 'It did not work.')
 
-    def _drop_command(self, succeeded: bool = False) -> None:
-        if self._subgoal.command:
-            self.status = self.status.model_copy(
-                update={'results': (*self.status.results, succeeded)}
-            )
-            self._publish_subgoal(self._subgoal.epoch, None)
+    def _drop(self, step: Step | None = None) -> Guess | None:
+        """The arms come to rest. With no `step`, the option was cut short."""
+        state, status = self._state, self.status
+        if self._running:
+            succeeded = bool(step and step.succeeded)
+            ruling = succeeded if step and step.by_operator and step.judged else None
+            state.note(results=(*status.results, succeeded), rulings=(*status.rulings, ruling))
+            state.lease(state.subgoal.epoch)
+        self._option = None
+        return self._planner.lookahead.take(step)
 
     def _on_gate_status(self, gate: GateStatus) -> None:
-        self._gate_heard_at, paused = self._now, self.status.state == 'paused'
+        state = self._state
+        self._gate_heard_at, paused = state.now, self.status.state == 'paused'
         if gate.latched:
             outcome: Outcome = 'failed' if gate.state == 'fault' else 'stopped'
             self._finish(outcome, f'{gate.reason} The arms hold until `resume`.')
@@ -220,54 +253,56 @@ class OptionLoop:
             if not paused:
                 self._pause()
         elif gate.operator_move or (
-            self._subgoal.epoch not in ('', gate.epoch) and self._now > self._granted_at + _SETTLING
+            state.subgoal.epoch not in ('', gate.epoch) and state.now > self._granted_at + _SETTLING
         ):
             self._finish('stopped', 'The arms were taken from this task.', release=False)
         elif paused and self._has_planner:
-            self._ask_planner()
+            self._option = None
+            self._ask()
+        elif paused and self._option:
+            self._begin(self._option)
         elif paused:
-            self._begin(self.status.commands[-1] if self.status.commands else self._chosen)
+            self._finish('stopped', 'The operator took the arms over.')
 
     def _pause(self) -> None:
-        self._await_reply(math.inf, '')
-        self._drop_command()
-        if self._subgoal.epoch:
-            self._publish_subgoal('', None)
-        self._publish_status(state='paused')
+        """A movement never goes on afterwards, since the arm is then somewhere else."""
+        state, option = self._state, self._option
+        state.wait()
+        self._drop()
+        self._option = option.resumes if option and option.steps else option
+        if state.subgoal.epoch:
+            state.lease('')
+        state.publish(state='paused', question='')
 
     def _on_tick(self) -> None:
-        needs_gate = self._subgoal.epoch or self._awaits_gate or self.status.state == 'paused'
-        if needs_gate and self._now - self._gate_heard_at > STATUS.max_age:
+        state, option = self._state, self._running
+        needs_gate = state.subgoal.epoch or state.awaits_gate or self.status.state == 'paused'
+        if needs_gate and state.now - self._gate_heard_at > STATUS.max_age:
             self._finish('failed', 'The gate has fallen silent. Check that `arms` is running.')
-        elif self._now > self._deadline and self._subgoal.command:
-            self._end_command(succeeded=False)
-        elif self._now > self._deadline:
-            self._finish('failed', self._overdue)
-        elif self._subgoal.epoch and self._now - self._renewed_at >= 0.9 * SUBGOAL.period:
-            self._renewed_at = self._now
-            self._effects.append(self._subgoal)
+        elif state.now > state.deadline and option:
+            why = f'it was not confirmed in {state.now - self._began:.0f} s' * (not option.horizon)
+            self._end(Step(option.command, False, judged=not option.horizon, why=why))
+        elif state.now > state.deadline:
+            unanswered = self.status.question and not self.status.commands
+            self._finish('refused' if unanswered else 'failed', state.overdue)
+        elif option and option.steps:
+            progress = self._mover.advance(state.now)
+            if isinstance(progress, Arrival):
+                self._end(Step(option.command, not progress.problem, why=progress.problem))
+            elif progress:
+                state.lease(state.subgoal.epoch, option.command, progress)
+        elif option and self._has_planner:
+            self._planner.ask_ahead(option, state.now - self._began, self._yeses > 0)
+        state.renew()
 
     def _finish(self, outcome: Outcome, reason: str, release: bool = True) -> None:
-        self._await_reply(math.inf, '')
-        if self._subgoal.epoch:
-            self._effects += [ReleaseGate()] if release else []
-            self._publish_subgoal('', None)
-        self._publish_status(state='finished', outcome=outcome, reason=reason)
-
-    def _await_reply(self, seconds: float, overdue: str) -> None:
-        """Start a new wait. Replies to earlier requests no longer count."""
-        self._request, self._awaits_gate = self._request + 1, False
-        self._deadline, self._overdue = self._now + seconds, overdue
-
-    def _publish_subgoal(self, epoch: str, command: str | None) -> None:
-        self._subgoal = Subgoal(epoch=epoch, id=self._subgoal.id + 1, command=command)
-        self._renewed_at = self._now
-        self._effects.append(self._subgoal)
-
-    def _publish_status(self, **changes: Any) -> None:
-        self.status = self.status.model_copy(update=changes)
-        self._effects.append(self.status)
-
-
-def _plain(command: str) -> str:
-    return command.casefold().rstrip('.!')
+        state = self._state
+        state.wait()
+        self._option = self._last = None
+        self._planner.lookahead.take(None)
+        if state.subgoal.epoch:
+            state.effects += [events.ReleaseGate()] if release else []
+            state.lease('')
+        if self.history:
+            state.effects.append(events.Concluded(self.status.task, outcome, self.history))
+        state.publish(state='finished', outcome=outcome, reason=reason, question='')

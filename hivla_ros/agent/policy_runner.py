@@ -57,8 +57,8 @@ class PolicyRunner:
         return self._subgoal is not None and self._probe.history > 1
 
     def follow(self, subgoal: Subgoal | None) -> None:
-        """None, or a subgoal with no command, means that nothing is to be asked."""
-        subgoal = subgoal if subgoal and subgoal.command else None
+        """None, or a subgoal with no command for the policy, means that nothing is to be asked."""
+        subgoal = subgoal if subgoal and subgoal.is_for_the_policy else None
         if subgoal == self._subgoal:
             return
         self._subgoal, self._is_first, self._has_failed = subgoal, True, False

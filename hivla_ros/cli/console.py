@@ -10,9 +10,10 @@ from collections.abc import Callable
 
 from hivla_ros.cli import keyboard
 from hivla_ros.cli.console_view import live_view
-from hivla_ros.contract.events import MAX_TASK_LENGTH, means_stop
+from hivla_ros.contract.errors import BadInputError
+from hivla_ros.contract.events import MAX_TASK_LENGTH, TaskStatus, means_stop
 from hivla_ros.contract.settings import Settings
-from hivla_ros.dashboard.board import Note
+from hivla_ros.dashboard.board import Event, Note
 from hivla_ros.dashboard.controls import STOP, Control, Job, controls_of
 from hivla_ros.dashboard.narration import Narrator
 from hivla_ros.dashboard.view import plain
@@ -20,10 +21,12 @@ from hivla_ros.nodes.board_feed import BoardFeed
 from hivla_ros.nodes.client import Client
 from hivla_ros.nodes.operator_controls import OperatorControls
 from hivla_ros.rig.description import Rig
+from hivla_ros.rig.movements import parse_phrase
 
 _REFRESH = 0.2
 _LOOK = 0.5
 _CONFIRM = '!'
+_STEERING = 'Steer with "left arm: up 2 cm", or + and a correction for the planner.'
 _ENTER, _ERASE, _ERASE_LINE = '\r\n', '\x7f\b', '\x15'
 
 
@@ -56,7 +59,8 @@ class Console:
         self._entered: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._operator = OperatorControls(client.node, self._controls, self._tell)
         self.feed = BoardFeed(client.node, rig, settings, job)
-        self.feed.listener = Narrator(self.say).hear
+        self._narrator, self._task, self._arms = Narrator(self.say), TaskStatus(), list(rig.arms)
+        self.feed.listener = self._hear
         self.feed.want({'health'})
 
     def say(self, text: str) -> None:
@@ -102,11 +106,22 @@ class Console:
         if not self._types:
             return '   '.join(['Space stop', *(f'{c.key} {c.label}' for c in others)])
         words = ', '.join(control.label for control in others)
-        lines = [f'Esc stops. Type {words}, or > and a command.']
+        lines = [f'Esc stops. Type {words}, or > and a command.', _STEERING]
         if self._takes_tasks:
             saved = ''.join(f'  {n} {task:.40}' for n, task in enumerate(self._saved, 1))
             lines.append('Anything else is a task.' + f' Saved:{saved}' * bool(saved))
         return '\n'.join(lines)
+
+    def _hear(self, event: Event) -> None:
+        self._narrator.hear(event)
+        if isinstance(event, TaskStatus):
+            before, self._task = self._task, event
+            # The same words refused again bring the same status again.
+            is_news = event.reason != before.reason or event == before
+            if event.reason and is_news and not event.outcome:
+                self._tell(Note(event.reason, False))
+            if event.question and event.question != before.question:
+                self.say(f'question {event.question} Type the answer.')
 
     def _tell(self, note: Note) -> None:
         self.feed.board.tell(note)
@@ -169,6 +184,12 @@ class Console:
                 self._on_key(entry)
         elif entry.startswith('>'):
             self._operator.give_command(entry[1:])
+        elif entry.startswith('+'):
+            self._operator.give_correction(entry[1:])
+        elif self._is_movement(entry):
+            self._operator.give_command(entry)
+        elif self._task.question:
+            self._operator.give_answer(entry)
         elif close := difflib.get_close_matches(
             _word(entry), [c.label for c in self._controls], 1, 0.75
         ):
@@ -179,6 +200,13 @@ class Console:
             saved = {str(number): task for number, task in enumerate(self._saved, 1)}
             self._operator.give_task(saved.get(entry, entry))
         return None
+
+    def _is_movement(self, entry: str) -> bool:
+        """As a task it would end the running one. If it is flawed, the planner says how."""
+        try:
+            return parse_phrase(entry, self._arms) is not None
+        except BadInputError:
+            return True
 
 
 def _word(line: str) -> str:

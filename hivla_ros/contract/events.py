@@ -12,9 +12,17 @@ from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import Record
 
 MAX_TASK_LENGTH = 500
+MAX_LEGS, MAX_LEG_SECONDS = 8, 60.0
 Outcome = Literal['done', 'failed', 'refused', 'stopped']
 GateState = Literal['holding', 'running', 'teleop', 'parking', 'fault']
 """`parking` is any slow move that `arms` makes by itself; the status's reason says which."""
+
+
+class Leg(Record):
+    """Part of a movement: evenly spaced poses in the rig's joint order, from rest to rest."""
+
+    poses: tuple[tuple[float, ...], ...] = Field(min_length=2, max_length=64)
+    seconds: float = Field(gt=0, le=MAX_LEG_SECONDS)
 
 
 class Subgoal(Record):
@@ -23,6 +31,12 @@ class Subgoal(Record):
     epoch: str
     id: int
     command: str | None
+    legs: tuple[Leg, ...] = Field((), max_length=MAX_LEGS)
+    """For a movement phrase: the path that the controller plays, in place of any chunks."""
+
+    @property
+    def is_for_the_policy(self) -> bool:
+        return bool(self.command) and not self.legs
 
     @property
     def tag(self) -> str:
@@ -56,6 +70,10 @@ class TaskStatus(Record):
     commands: tuple[str, ...] = ()
     results: tuple[bool, ...] = ()
     """Whether each command that has ended succeeded."""
+    rulings: tuple[bool | None, ...] = ()
+    """For each result, the operator's own verdict if they gave one. `redo` counts as False."""
+    question: str = ''
+    """The planner waits for the operator to answer this."""
 
 
 class Near(Record):

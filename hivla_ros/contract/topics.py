@@ -29,6 +29,8 @@ class Topic:
 TASK = Topic('task', 'String', 'every')
 TASK_STATUS = Topic('task_status', 'String', 'latched')
 COMMAND = Topic('command', 'String', 'every')
+CORRECTION = Topic('correction', 'String', 'every')
+ANSWER = Topic('answer', 'String', 'every')
 SUBGOAL = Topic('subgoal', 'String', 'latest', 5, 1.0)
 VERDICT = Topic('verdict', 'String', 'every')
 IMAGE = Topic('cameras/{}/image_raw', 'Image', 'frames', 30, 0.3)

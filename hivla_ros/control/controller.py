@@ -1,4 +1,4 @@
-"""The controller's tick: follows the planner's lease and plays the policy's chunks."""
+"""The controller's tick: follows the planner's lease, and plays the policy's chunks or a path."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ from hivla_ros.contract.settings import ControllerSettings
 from hivla_ros.contract.topics import SUBGOAL
 from hivla_ros.control.blending import Chunk, ChunkBlender
 from hivla_ros.control.checker import Checker
+from hivla_ros.control.reaching import pose_at, problem_with
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Controller:
             # Otherwise the last command's chunks would outvote this one's.
             self._blender.flush()
             self._observed_at, self._problem = now, ''
+            if problem := problem_with(subgoal.legs, self._checker):
+                self._problem = f'A movement {problem}'
         self._subgoal, self._renewed_at = subgoal if subgoal.epoch else None, now
 
     def execute(self, status: ExecutionStatus) -> None:
@@ -40,7 +43,7 @@ class Controller:
 
     def accept(self, tag: str, chunk: Chunk) -> None:
         """Take a chunk, unless it answers an earlier subgoal."""
-        if self._subgoal is None or self._subgoal.command is None or tag != self._subgoal.tag:
+        if self._subgoal is None or not self._subgoal.is_for_the_policy or tag != self._subgoal.tag:
             return
         if problem := self._checker.problem(chunk.rows):
             self._problem = f'A chunk from the policy {problem}'
@@ -62,4 +65,6 @@ class Controller:
             return Fault(epoch=subgoal.epoch, reason=self._problem)
         if subgoal.command is None:
             return Target(subgoal.epoch, now, None)
+        if subgoal.legs:
+            return Target(subgoal.epoch, now, pose_at(subgoal.legs, now - self._observed_at))
         return Target(subgoal.epoch, self._observed_at, self._blender.target(now))

@@ -1,28 +1,16 @@
-"""Weaker agents and disturbances to measure the default agent against."""
+"""Disturbances to measure the default agent against."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from hivla_ros.agent.interface import NO_CONTEXT, Context, Decision, Step
-from hivla_ros.contract.arrays import Array, Images
+from hivla_ros.contract.arrays import Array
 from hivla_ros.policy.interface import Observation, Policy
 from hivla_ros.sim import cups
 from hivla_ros.sim.tasks import PLACEMENTS
 from hivla_ros.sim.twin import Twin
-
-
-class NoPlanner:
-    """The flat agent: the task's own words go to the policy, once."""
-
-    cameras: tuple[str, ...] = ()
-
-    def decide(
-        self, images: Images, task: str, history: Sequence[Step], context: Context = NO_CONTEXT
-    ) -> Decision:
-        return Decision('done') if history else Decision('command', task)
 
 
 class Misled:

@@ -8,7 +8,7 @@ from hivla_ros.agent.interface import Detector, Planner
 from hivla_ros.agent.loading import check_models, load_detector, load_planner
 from hivla_ros.agent.policy_probe import Probe, probe_policy
 from hivla_ros.agent.policy_runner import announce
-from hivla_ros.contract.errors import BadInputError
+from hivla_ros.agent.roles import check_design
 from hivla_ros.contract.settings import EXPERT, Settings, make_settings
 from hivla_ros.evaluation import ablations
 from hivla_ros.evaluation.lockstep import Agent, Delays, Lockstep
@@ -23,7 +23,6 @@ from hivla_ros.sim.policies import known_commands
 from hivla_ros.sim.tasks import Task
 from hivla_ros.sim.twin import Twin
 
-_HORIZONS = {'naive': 8.0, 'flat': 24.0}
 _ALTERATIONS = {
     'blank-images': ablations.blank_images,
     'swapped-command': ablations.swapped_command,
@@ -41,17 +40,14 @@ def run_lockstep(
 ) -> Iterator[EpisodeResult]:
     twin = Twin(load_rig(settings.rig))
     cameras, commands = TwinCameras(twin), known_commands(settings, twin.rig)
-    if conditions.agent == 'flat' and settings.policy == EXPERT:
-        raise BadInputError(
-            'The scripted expert cannot read a task. Use a learned policy with --agent flat.'
-        )
-    if horizon := _HORIZONS.get(conditions.agent):
-        settings = make_settings(settings.model_dump(), {'planner.command_timeout': horizon})
+    if conditions.agent in ('naive', 'flat'):
+        settings = make_settings(settings.model_dump(), {'agent.preset': conditions.agent})
+    check_design(settings, twin.rig, commands)
     policy, probe = _policy(settings, twin, commands, conditions)
     planner, detector = _models(settings, twin, commands, conditions)
     for index, (seed, task) in enumerate(tasks):
         twin.reset(seed)
-        agent = Agent(planner or OraclePlanner(twin, task), detector, policy, probe)
+        agent = Agent(planner or OraclePlanner(twin, task), detector, policy, probe, commands)
         knocker = ablations.Knocker(twin, seed)
         episode = Lockstep(twin, cameras, agent, settings, Delays())
         if index == 0:
@@ -87,8 +83,5 @@ def _models(
     """No planner means the oracle, which is made anew for each task."""
     if conditions.agent == 'oracle':
         return None, OracleDetector(twin)
-    if conditions.agent == 'flat':
-        return ablations.NoPlanner(), None
-    check_models(settings, twin.rig)
-    detector = load_detector(settings, twin.rig) if conditions.agent == 'best' else None
-    return load_planner(settings, twin.rig, commands), detector
+    check_models(settings, twin.rig, commands)
+    return load_planner(settings, twin.rig, commands), load_detector(settings, twin.rig)

@@ -1,8 +1,8 @@
 """Runs the nodes' own cores against the twin in simulated time, with the graph's delays."""
 
+import functools
 import heapq
 import itertools
-import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -10,12 +10,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hivla_ros.agent import loop_events as loop
-from hivla_ros.agent.interface import Detector, ModelError, Planner
+from hivla_ros.agent.interface import Detector, Planner, Step
+from hivla_ros.agent.judge import Judge
+from hivla_ros.agent.notes import Notebook
 from hivla_ros.agent.option_loop import OptionLoop
 from hivla_ros.agent.policy_probe import Probe
 from hivla_ros.agent.policy_runner import PolicyRunner
+from hivla_ros.agent.senses import Body, Senses
 from hivla_ros.contract.arrays import Array, Images
-from hivla_ros.contract.events import ExecutionStatus, Fault, Subgoal, TaskStatus, Verdict
+from hivla_ros.contract.events import (
+    ExecutionStatus,
+    Fault,
+    GateStatus,
+    Subgoal,
+    TaskStatus,
+    Verdict,
+)
 from hivla_ros.contract.settings import Settings
 from hivla_ros.contract.topics import STATUS, TICK
 from hivla_ros.control.controller import Controller
@@ -23,6 +33,8 @@ from hivla_ros.control.gate import Gate
 from hivla_ros.policy.interface import Policy
 from hivla_ros.rig.description import is_gripper
 from hivla_ros.sim.cameras import TwinCameras
+from hivla_ros.sim.contacts import simulator_contacts
+from hivla_ros.sim.servos import FollowerServos
 from hivla_ros.sim.twin import Twin
 
 
@@ -42,6 +54,8 @@ class Agent:
     detector: Detector | None
     policy: Policy
     probe: Probe
+    commands: Sequence[str] = ()
+    """The policy's, against which typed commands are checked."""
 
 
 class Lockstep:
@@ -58,30 +72,53 @@ class Lockstep:
         self._runner = PolicyRunner(agent.policy, agent.probe.with_delay(self._delay), settings)
         self.methods = Counter[str]()
         """How many chunks each way of playing them has had."""
-        self._loop = OptionLoop(settings)
+        self.listener: Callable[[TaskStatus | Verdict | GateStatus], None] = lambda _: None
+        """Hears the task's statuses, and each verdict and gate status as the loop gets it."""
+        is_ablation = settings.agent.contacts == 'simulator'
+        oracle = functools.partial(simulator_contacts, twin) if is_ablation else None
+        self._loop = OptionLoop(settings, Senses(twin.rig, self.body, oracle), agent.commands)
+        # Seeded by the scene, so that paired episodes draw the same errors.
+        scene = twin.data.qpos.round(6).tobytes()
+        self._judge = agent.detector and Judge(agent.detector, settings, scene)
+        self._ticks = Counter[bool]()
         self._to_policy = [twin.rig.joints.index(name) for name in agent.policy.joints]
         self._subgoal: Subgoal | None = None
         self._agenda: list[tuple[float, int, Callable[[], None]]] = []
         self._order = itertools.count()
-        self._now = self._answer_at = twin.time
+        self._now = self._answer_at = self._planner_free_at = twin.time
         self._sent: list[Array] = []
 
     def run(self, task: str, each_tick: Callable[[], None] | None = None) -> TaskStatus:
-        self._every(STATUS.period, lambda: self._send(self._gate.status()))
+        self._every(STATUS.period, lambda: self.send(self._gate.status()))
         self._tell_execution()
         self._every(1 / self._settings.detector.rate, self._detect)
-        self._send(loop.NewTask(task))
+        self._gate.measure(self._twin.joints, self._now)
+        self.send(loop.NewTask(task))
         while self._loop.status.state != 'finished':
-            self._gate.measure(self._twin.joints, self._now)
             while self._agenda[0][0] <= self._now + 1e-6:
                 heapq.heappop(self._agenda)[2]()
             self._observe()
             self._tick()
+            self._ticks[self.status.state == 'planning' and not self.status.question] += 1
             if each_tick:
                 each_tick()
             self._now += TICK
             self._twin.step(self._now)
+            self._gate.measure(self._twin.joints, self._now)
         return self._loop.status
+
+    @property
+    def status(self) -> TaskStatus:
+        return self._loop.status
+
+    @property
+    def history(self) -> tuple[Step, ...]:
+        return self._loop.history
+
+    @property
+    def waiting(self) -> float:
+        """The share of the episode in which the arms waited for the planner."""
+        return round(self._ticks[True] / max(1, self._ticks.total()), 4)
 
     @property
     def execution(self) -> ExecutionStatus:
@@ -105,7 +142,7 @@ class Lockstep:
         return round(float(np.sqrt(np.mean(values**2))), 2)
 
     def _tick(self) -> None:
-        self._send(loop.Tick())
+        self.send(loop.Tick())
         output, command = self._controller.tick(self._now), None
         if isinstance(output, Fault):
             self._gate.report(output)
@@ -116,18 +153,28 @@ class Lockstep:
                 self._twin.command(sent)
                 self._sent.append(sent)
 
-    def _send(self, event: loop.Event) -> None:
+    def send(self, event: loop.Event) -> None:
+        """From `each_tick`, this plays the operator."""
+        if isinstance(event, Verdict | GateStatus):
+            self.listener(event)
         for effect in self._loop.step(event, self._now):
             match effect:
                 case loop.AskPlanner():
                     reply = loop.answer(self._agent.planner, effect, self._look)
-                    self._send_later(self._delays.planner, reply)
+                    # It thinks about one thing at a time.
+                    start = max(self._now, self._planner_free_at)
+                    self._planner_free_at = start + self._delays.planner
+                    self._send_later(self._planner_free_at - self._now, reply)
                 case loop.AcquireGate(request):
                     self._send_later(0, loop.GateReply(request, *self._gate.acquire(self._now)))
                 case loop.ReleaseGate():
                     self._gate.release()
+                case loop.Concluded():
+                    Notebook(self._settings).record(effect)
+                case TaskStatus():
+                    self.listener(effect)
                 case Subgoal():
-                    self._subgoal = effect if effect.command else None
+                    self._subgoal = effect if effect.is_for_the_policy else None
                     self._controller.follow(effect, self._now)
                     self._runner.follow(effect)
 
@@ -161,22 +208,19 @@ class Lockstep:
         self._controller.execute(status)
 
     def _detect(self) -> None:
-        subgoal, detector = self._subgoal, self._agent.detector
-        if subgoal is None or detector is None:
-            return
-        try:
-            probability = detector.probability(self._look(detector.cameras), str(subgoal.command))
-        except ModelError as error:
-            logging.getLogger(__name__).warning('The detector cannot judge. %s', error)
-            probability = 0.5
-        verdict = Verdict.judge(subgoal, probability, self._settings.detector.threshold)
-        self._send_later(self._delays.detector, verdict)
+        if self._subgoal and self._judge:
+            self._send_later(self._delays.detector, self._judge.verdict(self._subgoal, self._look))
+
+    def body(self) -> Body:
+        twin, goal = self._twin, self._gate.goal
+        currents = np.concatenate([FollowerServos(twin, side).currents for side in twin.rig.arms])
+        return Body(twin.joints, twin.joints if goal is None else goal, twin.velocities, currents)
 
     def _look(self, cameras: Sequence[str]) -> Images:
         return {name: self._cameras.render(name) for name in cameras}
 
     def _send_later(self, delay: float, event: loop.Event) -> None:
-        self._later(delay, lambda: self._send(event))
+        self._later(delay, lambda: self.send(event))
 
     def _later(self, delay: float, action: Callable[[], None]) -> None:
         heapq.heappush(self._agenda, (self._now + delay, next(self._order), action))

@@ -47,6 +47,10 @@ class Client:
             self.node.publisher(topics.TASK),
             self.node.publisher(topics.SIM_RESET),
         )
+        self._words = {
+            topic: self.node.publisher(topic)
+            for topic in (topics.COMMAND, topics.CORRECTION, topics.ANSWER)
+        }
         self._services: dict[str, Any] = {}
         self._service('stop')  # Found ahead of need.
 
@@ -98,8 +102,29 @@ class Client:
         self.wait_until(lambda: self.task_status and self.task_status.id != last, 'the planner', 10)
         return last + 1
 
-    def result(self, task_id: int) -> TaskStatus:
+    def command(self, words: str) -> None:
+        """One command or movement, in place of the planner's. `task_status` tells how it goes."""
+        self._say(topics.COMMAND, words)
+
+    def correct(self, words: str) -> None:
+        """Words for the planner, in mid-task."""
+        self._say(topics.CORRECTION, words)
+
+    def answer(self, words: str) -> None:
+        """To the `question` in `task_status`."""
+        self._say(topics.ANSWER, words)
+
+    def result(self, task_id: int, on_question: Callable[[str], str] | None = None) -> TaskStatus:
+        """`on_question` gives the answer to each question of the planner's."""
+        answered = None
+
         def ended() -> bool:
+            nonlocal answered
+            status = self.task_status
+            if on_question and status and status.id == task_id and status is not answered:
+                answered = status
+                if status.question:
+                    self.answer(on_question(status.question))
             if not self._tasks.get_subscription_count():
                 raise HivlaError('The planner has gone, and its task with it. Start it again.')
             return task_id in self._finished or bool(
@@ -112,8 +137,8 @@ class Client:
         )
         return self._finished.pop(task_id, replaced)
 
-    def do(self, task: str) -> TaskStatus:
-        return self.result(self.submit(task))
+    def do(self, task: str, on_question: Callable[[str], str] | None = None) -> TaskStatus:
+        return self.result(self.submit(task), on_question)
 
     def call(self, service: str, timeout: float = 5.0) -> tuple[bool, str]:
         """Call an operator control. Returns whether it was accepted, and its message."""
@@ -129,6 +154,11 @@ class Client:
         if not accepted:
             raise HivlaError(message)
         return message
+
+    def _say(self, topic: topics.Topic, words: str) -> None:
+        message, publisher = String(data=clean_task(words)), self._words[topic]
+        self.wait_until(publisher.get_subscription_count, 'the planner', 10)
+        publisher.publish(message)
 
     def _service(self, name: str) -> Any:
         if name not in self._services:

@@ -1,40 +1,45 @@
 """Answers, a few times a second, whether the current command has been carried out."""
 
-import logging
+import contextlib
+from collections.abc import Sequence
 
+from hivla_ros.agent.judge import Judge
 from hivla_ros.agent.loading import load_detector
+from hivla_ros.agent.roles import check_design
 from hivla_ros.contract import topics
-from hivla_ros.contract.errors import HivlaError
-from hivla_ros.contract.events import Verdict
+from hivla_ros.contract.arrays import Images
 from hivla_ros.nodes.base import StackNode
 from hivla_ros.nodes.lease import Lease
 from hivla_ros.nodes.pictures import Pictures
 
-log = logging.getLogger(__name__)
+
+class _NothingNewError(Exception):
+    """The same picture twice would confirm itself."""
 
 
 class DetectorNode(StackNode):
+    """Where horizons end the commands, it loads nothing and stays silent."""
+
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self._detector = load_detector(self.settings, self.rig)
-        self._pictures = Pictures(self, topics.PREVIEW, self._detector.cameras)
-        self._judged: list[float] = []
-        self._lease = Lease(self)
+        settings = self.settings
+        check_design(settings, self.rig)
+        if detector := load_detector(settings, self.rig):
+            self._judge = Judge(detector, settings, settings.seed)
+            self._pictures = Pictures(self, topics.PREVIEW, detector.cameras)
+            self._judged: list[float] = []
+            self._lease = Lease(self)
+            self.every(1 / settings.detector.rate, self._check)
         self._publish = self.event_publisher(topics.VERDICT)
-        self.every(1 / self.settings.detector.rate, self._judge)
 
-    def _judge(self) -> None:
-        subgoal = self._lease.current()
-        if subgoal is None:
-            return
-        try:
-            images, captured = self._pictures.latest()
-            # The same picture twice would confirm itself.
-            if self._judged and max(captured) - max(self._judged) < topics.PREVIEW.period / 2:
-                return
-            self._judged = captured
-            probability = self._detector.probability(images, str(subgoal.command))
-        except HivlaError as error:
-            log.warning('The detector cannot judge. %s', error)
-            probability = 0.5
-        self._publish(Verdict.judge(subgoal, probability, self.settings.detector.threshold))
+    def _check(self) -> None:
+        if subgoal := self._lease.current():
+            with contextlib.suppress(_NothingNewError):
+                self._publish(self._judge.verdict(subgoal, self._look))
+
+    def _look(self, cameras: Sequence[str]) -> Images:
+        images, captured = self._pictures.latest()
+        if self._judged and max(captured) - max(self._judged) < topics.PREVIEW.period / 2:
+            raise _NothingNewError
+        self._judged = captured
+        return images

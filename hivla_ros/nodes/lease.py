@@ -15,9 +15,9 @@ class Lease:
         node.on_event(SUBGOAL, Subgoal, self._renew)
 
     def current(self) -> Subgoal | None:
-        """The subgoal, if it has a command and has not expired."""
+        """The subgoal, if it has a command for the policy and has not expired."""
         live = time.monotonic() - self._renewed_at <= SUBGOAL.max_age
-        return self._subgoal if live and self._subgoal and self._subgoal.command else None
+        return self._subgoal if live and self._subgoal and self._subgoal.is_for_the_policy else None
 
     def _renew(self, subgoal: Subgoal) -> None:
         changed, self._subgoal, self._renewed_at = (

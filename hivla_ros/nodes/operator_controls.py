@@ -27,6 +27,8 @@ class OperatorControls:
         services = {control.service for control in controls}
         self._clients = {name: node.create_client(Trigger, name) for name in services}
         self._tasks, self._commands = node.publisher(topics.TASK), node.publisher(topics.COMMAND)
+        self._corrections = node.publisher(topics.CORRECTION)
+        self._answers = node.publisher(topics.ANSWER)
         self._waiting: list[tuple[Control, float, Any]] = []
 
     def press(self, control: Control) -> None:
@@ -40,6 +42,12 @@ class OperatorControls:
 
     def give_command(self, words: str) -> None:
         self._send(self._commands, words)
+
+    def give_correction(self, words: str) -> None:
+        self._send(self._corrections, words)
+
+    def give_answer(self, words: str) -> None:
+        self._send(self._answers, words)
 
     def collect(self) -> None:
         """Tell the answers that have come, and those that have not."""

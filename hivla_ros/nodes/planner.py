@@ -5,19 +5,28 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from hivla_ros.agent import loop_events as loop
 from hivla_ros.agent.loading import load_planner
+from hivla_ros.agent.notes import Notebook
 from hivla_ros.agent.option_loop import OptionLoop
 from hivla_ros.contract import topics
 from hivla_ros.contract.arrays import Images
 from hivla_ros.contract.events import GateStatus, Subgoal, TaskStatus, Verdict
 from hivla_ros.nodes.base import StackNode
+from hivla_ros.nodes.body import senses_of
 from hivla_ros.nodes.pictures import Pictures
 from hivla_ros.sim.policies import known_commands
 
 _FIRST_PICTURE_WAIT = 3.0
+_WORDS = {
+    topics.TASK: loop.NewTask,
+    topics.COMMAND: loop.TypedCommand,
+    topics.CORRECTION: loop.Correction,
+    topics.ANSWER: loop.Answer,
+}
 
 
 class PlannerNode(StackNode):
@@ -26,7 +35,8 @@ class PlannerNode(StackNode):
         commands = known_commands(self.settings, self.rig)
         self._planner = load_planner(self.settings, self.rig, commands)
         self._pictures = Pictures(self, topics.PREVIEW, self._planner.cameras)
-        self._loop = OptionLoop(self.settings, commands)
+        self._loop = OptionLoop(self.settings, senses_of(self), commands)
+        self._notebook = Notebook(self.settings)
         self._thinker = ThreadPoolExecutor(max_workers=1)
         self._thought: Future[loop.PlannerReply] | None = None
         self._acquire = self.create_client(Trigger, 'acquire')
@@ -38,13 +48,16 @@ class PlannerNode(StackNode):
         self._publish_status = self.event_publisher(topics.TASK_STATUS)
         self.on_event(topics.VERDICT, Verdict, self._send)
         self.on_event(topics.STATUS, GateStatus, self._send)
-        self.subscribe(topics.TASK, lambda message: self._send(loop.NewTask(message.data)))
+        for topic, words in _WORDS.items():
+            self.subscribe(topic, functools.partial(self._hear, words))
         self.offer('cancel', lambda: self._send(loop.Cancel()))
-        self.subscribe(topics.COMMAND, lambda message: self._send(loop.TypedCommand(message.data)))
         for kind in ('skip', 'redo', 'mark_success', 'mark_failure'):
             self.offer(kind, functools.partial(self._rule, loop.Ruling(kind)))
         self.every(0.04, self._tick)
         self._publish_status(self._loop.status)
+
+    def _hear(self, words: type[loop.Words], message: String) -> None:
+        self._send(words(message.data))
 
     def _rule(self, ruling: loop.Ruling) -> tuple[bool, str]:
         before = self._loop.status
@@ -70,6 +83,8 @@ class PlannerNode(StackNode):
                     self._ask_for_gate(request)
                 case loop.ReleaseGate():
                     self._release.call_async(Trigger.Request())
+                case loop.Concluded():
+                    self._notebook.record(effect)
                 case Subgoal():
                     self._publish_subgoal(effect)
                 case TaskStatus():

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from hivla_ros.agent.briefing import Briefing
 from hivla_ros.agent.interface import Decision, Step
 from hivla_ros.agent.literal_planner import LiteralPlanner
 from hivla_ros.agent.loading import load_planner
@@ -39,7 +40,7 @@ class OneReply:
 
     def ask(self, images, prompt, schema, parse):
         assert schema['properties']['answer'] == {'type': 'string'} and 'plain words' in prompt
-        return parse(self.reply) or ('unusable', '')
+        return parse(self.reply) or Decision('command', 'unusable')
 
 
 def answer(text):
@@ -62,4 +63,7 @@ def answer(text):
     ],
 )
 def test_a_server_planner_writes_its_own_commands(reply, decision):
-    assert ServerPlanner(OneReply(reply), [], []).decide({}, 'tidy up', []) == decision
+    assert (
+        ServerPlanner(Briefing(OneReply(reply), [], [], make_settings())).decide({}, 'tidy up', [])
+        == decision
+    )

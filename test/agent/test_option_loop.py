@@ -1,40 +1,11 @@
 import pytest
+from loop_host import GO, NUMB, Host
 
 from hivla_ros.agent import loop_events as loop
 from hivla_ros.agent.interface import Decision, Step
 from hivla_ros.agent.option_loop import OptionLoop
-from hivla_ros.contract.events import GateStatus, Subgoal, Verdict
-from hivla_ros.contract.settings import Settings
-
-GO = Decision('command', 'go')
-
-
-class Host:
-    def __init__(self):
-        self.loop, self.effects, self.now = OptionLoop(Settings()), [], 0.0
-        self.send(loop.NewTask('a task'))
-
-    def send(self, event):
-        self.effects += self.loop.step(event, self.now)
-
-    def all(self, kind):
-        return [effect for effect in self.effects if isinstance(effect, kind)]
-
-    def decide(self, decision):
-        self.send(loop.PlannerReply(self.all(loop.AskPlanner)[-1].request, decision))
-        if isinstance(self.effects[-1], loop.AcquireGate):
-            self.send(loop.GateReply(self.effects[-1].request, True, 'epoch'))
-
-    def judge(self, *probabilities, subgoal=None):
-        for probability in probabilities:
-            self.send(Verdict.judge(subgoal or self.all(Subgoal)[-1], probability, 0.9))
-
-    def wait(self, seconds, gate_alive=True):
-        for _ in range(round(seconds * 10)):
-            self.now += 0.1
-            if gate_alive:
-                self.send(GateStatus(state='running', reason='', epoch='epoch', latched=False))
-            self.send(loop.Tick())
+from hivla_ros.contract.events import GateStatus, Subgoal
+from hivla_ros.contract.settings import make_settings
 
 
 @pytest.fixture
@@ -165,7 +136,8 @@ def test_parking_ends_a_task_that_does_not_hold_the_gate(host, before):
 def test_the_operator_can_rule_on_a_command(host, kind, succeeded):
     host.decide(GO)
     host.send(loop.Ruling(kind))
-    assert host.all(loop.AskPlanner)[-1].history == (Step('go', succeeded, by_operator=True),)
+    assert host.all(loop.AskPlanner)[-1].history == (Step('go', succeeded, True, kind != 'skip'),)
+    assert host.loop.status.rulings == (None if kind == 'skip' else succeeded,)
     assert host.loop.status.results == (succeeded,)
 
 
@@ -189,7 +161,7 @@ def test_a_typed_command_overrides_the_planner_whose_late_reply_is_dropped(host)
     ('text', 'outcome'), [('Go!', 'done'), ('dance', 'refused'), ('', 'refused')]
 )
 def test_a_typed_command_with_no_task_runs_alone_if_the_policy_knows_it(host, text, outcome):
-    host.loop, host.effects = OptionLoop(Settings(), ['go']), []
+    host.loop, host.effects = OptionLoop(make_settings(), NUMB, ['go']), []
     host.send(loop.TypedCommand(text))
     if asked := host.all(loop.AcquireGate):
         host.send(loop.GateReply(asked[-1].request, True, 'epoch'))

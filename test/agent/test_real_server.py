@@ -15,11 +15,12 @@ import pytest
 from huggingface_hub import snapshot_download
 
 from hivla_ros.agent import chat_client
+from hivla_ros.agent.briefing import Briefing
 from hivla_ros.agent.chat_client import ChatClient
 from hivla_ros.agent.interface import ModelError
 from hivla_ros.agent.server_models import ServerDetector, ServerPlanner
 from hivla_ros.contract.errors import BadInputError
-from hivla_ros.contract.settings import VlmSettings
+from hivla_ros.contract.settings import Settings, VlmSettings
 
 MODEL = 'HuggingFaceTB/SmolVLM2-256M-Video-Instruct'
 COMMAND = 'pick up the red cube'
@@ -81,7 +82,9 @@ def url(tmp_path_factory):
 @pytest.fixture
 def client(url, monkeypatch):
     monkeypatch.setattr(chat_client, 'ATTEMPTS', 1)
-    return ChatClient(VlmSettings(server=url, reply_timeout=600), max_tokens=16)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(chat_client, 'MAX_TOKENS', 16)
+        return ChatClient(VlmSettings(server=url, reply_timeout=600))
 
 
 @pytest.mark.parametrize(('name', 'colour'), [('red', (255, 0, 0)), ('blue', (0, 0, 255))])
@@ -96,7 +99,9 @@ def test_outcome_follows_from_the_real_reply(client, caplog, role):
     images = picture((255, 0, 0))
     try:
         if role == 'planner':
-            decision = ServerPlanner(client, ['top'], [COMMAND]).decide(images, 'lift a cube', [])
+            decision = ServerPlanner(Briefing(client, ['top'], [COMMAND], Settings())).decide(
+                images, 'lift a cube', []
+            )
             outcome = decision.text if decision.kind == 'command' else decision.kind
         else:
             probability = ServerDetector(client, ['top']).probability(images, COMMAND)

@@ -3,6 +3,7 @@ from types import SimpleNamespace
 from hivla_ros.agent.interface import Decision, Step
 from hivla_ros.agent.literal_planner import LiteralPlanner
 from hivla_ros.agent.local_planner import LocalPlanner
+from hivla_ros.contract.settings import Settings
 
 
 def planner(done):
@@ -10,7 +11,7 @@ def planner(done):
     seen = SimpleNamespace(yes=float(done), no=float(not done), cannot=0.0)
     checker = SimpleNamespace(cameras=[], check=lambda images, steps: [seen] * len(steps))
     return LocalPlanner(
-        lambda task: SimpleNamespace(steps=['a', 'b'], probability=1), checker, 0.8, 'a'
+        lambda task: SimpleNamespace(steps=['a', 'b'], probability=1), checker, Settings(), 'a'
     )
 
 

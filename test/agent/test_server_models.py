@@ -15,12 +15,14 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from hivla_ros.agent import chat_client
+from hivla_ros.agent import chat_client, chat_wire
+from hivla_ros.agent.briefing import Briefing
 from hivla_ros.agent.chat_client import ATTEMPTS, KEY_VARIABLE, MAX_REPLY_BYTES, ChatClient
 from hivla_ros.agent.interface import Decision, ModelError, Step
-from hivla_ros.agent.server_models import ServerDetector, ServerPlanner, parse_reply
+from hivla_ros.agent.replies import parse_reply
+from hivla_ros.agent.server_models import ServerDetector, ServerPlanner
 from hivla_ros.contract.errors import BadInputError
-from hivla_ros.contract.settings import VlmSettings
+from hivla_ros.contract.settings import Settings, VlmSettings
 
 PICK, PUT = 'pick up the red cube', 'put the red cube in the red cup'
 OPTIONS = [PICK, PUT, 'done', 'cannot']
@@ -36,6 +38,7 @@ def waits(monkeypatch):
     asked = []
     clock = SimpleNamespace(monotonic=time.monotonic, time=lambda: 0, sleep=asked.append)
     monkeypatch.setattr(chat_client, 'time', clock)
+    monkeypatch.setattr(chat_wire, 'time', clock)
     monkeypatch.delenv(KEY_VARIABLE, raising=False)
     return asked
 
@@ -51,7 +54,9 @@ def connect(url, **named):
 
 
 def decide(client, history=()):
-    return ServerPlanner(client, ['top', 'wrist'], [PICK, PUT]).decide(IMAGES, 'tidy up', history)
+    return ServerPlanner(Briefing(client, ['top', 'wrist'], [PICK, PUT], Settings())).decide(
+        IMAGES, 'tidy up', history
+    )
 
 
 def test_request_holds_named_pictures_task_history_and_schema(serve):
@@ -153,7 +158,10 @@ def test_nothing_is_guessed(reply):
 @given(st.sampled_from(OPTIONS), st.text('ab {}":,\\\né'), st.text(), st.integers(0))
 def test_parser_reads_whole_replies_only(option, reason, noise, cut):
     reply = json.dumps({'answer': option, 'reason': reason})
-    assert parse_reply(f'<think>{noise}</think>{reply}', OPTIONS) == (option, reason.strip())
+    assert parse_reply(f'<think>{noise}</think>{reply}', OPTIONS) == (
+        option,
+        ' '.join(reason.split()),
+    )
     assert parse_reply(reply[: cut % len(reply)], OPTIONS) is None
     assert (parse_reply(noise + reply, OPTIONS) or [option])[0] == option
 
@@ -294,7 +302,7 @@ def test_key_is_sent_but_never_shown(serve, monkeypatch, caplog):
 
 
 def test_unusable_proxy_is_named(serve, monkeypatch):
-    monkeypatch.setattr(chat_client, '_is_local', lambda url: False)
+    monkeypatch.setattr(chat_client, 'is_local', lambda url: False)
     monkeypatch.setenv('http_proxy', serve().url.replace('http', 'ftp'))
     for name in ('no_proxy', 'NO_PROXY'):
         monkeypatch.delenv(name, raising=False)

@@ -12,7 +12,7 @@ import pytest
 from std_srvs.srv import Trigger
 
 from hivla_ros.contract import topics
-from hivla_ros.contract.events import GateStatus
+from hivla_ros.contract.events import GateStatus, TaskStatus
 from hivla_ros.dashboard.controls import controls_of
 from hivla_ros.nodes.client import Client
 
@@ -43,6 +43,9 @@ class Session:
             client.node.create_service(Trigger, control.service, self._noting(control.service))
         client.node.subscribe(topics.TASK, lambda task: self.sent.append(f'task {task.data}'))
         client.node.subscribe(topics.COMMAND, lambda it: self.sent.append(f'command {it.data}'))
+        client.node.subscribe(topics.CORRECTION, lambda it: self.sent.append(f'correct {it.data}'))
+        client.node.subscribe(topics.ANSWER, lambda it: self.sent.append(f'answer {it.data}'))
+        self.tell = client.node.event_publisher(topics.TASK_STATUS)
         publish = client.node.event_publisher(topics.STATUS)
         status = GateStatus(state='fault', reason=REASON, epoch='', latched=True)
         client.node.every(0.1, lambda: publish(status))
@@ -108,6 +111,12 @@ def test_typed_lines_reach_the_graph_and_a_signal_restores_the_terminal(terminal
         assert session.answers(ours, '\x1b[200~ park\nit\x1b[201~\n') == ['task park it']
         assert session.answers(ours, '2\n') == ['task put the red cube in the blue cup']
         assert session.answers(ours, '> lift it\n') == ['command lift it']
+        assert session.answers(ours, 'move left 3 cm\n') == ['command move left 3 cm']
+        assert session.answers(ours, '+ the other cup\n') == ['correct the other cup']
+        session.tell(TaskStatus(id=1, state='planning', reason='Which arm?', question='Which cup?'))
+        session.sees('refused  Which arm?')
+        session.sees('Which cup? Type the answer.')
+        assert session.answers(ours, 'red\n') == ['answer red']
         os.write(ours, b'x' * 600 + b'\n')
         session.sees('Shorten it.')
         session.process.send_signal(signal.SIGTERM)

@@ -9,6 +9,7 @@ from pydantic.fields import FieldInfo
 
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import Record, UserRecord, validate
+from hivla_ros.contract.settings.agent import AgentSettings as AgentSettings
 from hivla_ros.contract.settings.controller import ControllerSettings as ControllerSettings
 from hivla_ros.contract.settings.controller import EngineName as EngineName
 from hivla_ros.contract.settings.dashboard import DashboardSettings
@@ -79,6 +80,7 @@ class Settings(UserRecord):
         description='A policy folder; `expert` for the scripted expert; empty for the shipped one.',
     )
     shadow: bool = Field(False, description='Run everything, but send nothing to the motors.')
+    agent: AgentSettings = AgentSettings()
     controller: ControllerSettings = ControllerSettings()
     gate: GateSettings = GateSettings()
     planner: PlannerSettings = PlannerSettings()
@@ -88,6 +90,11 @@ class Settings(UserRecord):
     dashboard: DashboardSettings = DashboardSettings()
     network: NetworkSettings = NetworkSettings()
     twin: TwinSettings = TwinSettings()
+
+    @property
+    def design(self) -> AgentSettings:
+        """The `agent` settings that are in force."""
+        return self.agent.chosen(on_a_server=bool(self.planner.server))
 
     @property
     def policy_folder(self) -> Path:

@@ -1,0 +1,24 @@
+"""What a planner is told of the commands so far."""
+
+from collections.abc import Sequence
+
+from hivla_ros.agent.interface import Step
+from hivla_ros.contract.settings import AgentSettings
+
+
+def remembered(history: Sequence[Step], design: AgentSettings) -> dict[int, Step]:
+    """By place in the history. The operator's rulings are orders, and are never forgotten."""
+    kept = {'full': len(history), 'window': design.window}.get(design.memory, 0)
+    return {
+        place: step
+        for place, step in enumerate(history)
+        if step.by_operator or place >= len(history) - kept
+    }
+
+
+def step_words(step: Step) -> str:
+    if not step.judged:
+        result = 'skipped by the operator' if step.by_operator else 'ran for its time, unjudged'
+    else:
+        result = 'succeeded' if step.succeeded else f'failed: {step.why}'.removesuffix(': ')
+    return f'{step.command} ({result})'

@@ -1,0 +1,122 @@
+"""Notes on what a policy can do, kept in a file across tasks and restarts."""
+
+import fcntl
+import logging
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import Field
+
+from hivla_ros.agent.interface import Step
+from hivla_ros.agent.loop_events import Concluded
+from hivla_ros.agent.memory import step_words
+from hivla_ros.contract.errors import BadInputError
+from hivla_ros.contract.schema import UserRecord, read_file, validate
+from hivla_ros.contract.settings import Settings
+
+MAX_TALLIES, MAX_RECENT, MAX_LESSONS, MAX_LINE, _MAX_STEPS = 200, 50, 10, 200, 12
+Line = Annotated[str, Field(max_length=MAX_LINE)]
+log = logging.getLogger(__name__)
+
+
+class Tally(UserRecord):
+    command: Line
+    held: bool = False
+    """Whether a gripper held something as the command began."""
+    successes: int = Field(0, ge=0)
+    failures: int = Field(0, ge=0)
+
+
+class Attempt(UserRecord):
+    task: Line
+    outcome: Line
+    steps: tuple[Line, ...] = Field(max_length=_MAX_STEPS)
+
+
+class Notes(UserRecord):
+    version: Literal[1, '1']
+    policy: str
+    lessons: tuple[Line, ...] = Field((), max_length=MAX_LESSONS)
+    tallies: tuple[Tally, ...] = Field((), max_length=MAX_TALLIES)
+    recent: tuple[Attempt, ...] = Field((), max_length=MAX_RECENT)
+    """The tasks since the lessons were last written."""
+
+
+def counted(tallies: Sequence[Tally], history: Sequence[Step]) -> tuple[Tally, ...]:
+    """With the judged steps added. Past the limit, those used longest ago go."""
+    found = {(tally.command, tally.held): tally for tally in tallies}
+    for step in history:
+        if step.judged and len(step.command) <= MAX_LINE:
+            key = step.command, step.held
+            old = found.pop(key, Tally(command=step.command, held=step.held))
+            count = 'successes' if step.succeeded else 'failures'
+            found[key] = old.model_copy(update={count: getattr(old, count) + 1})
+    return tuple(found.values())[-MAX_TALLIES:]
+
+
+class Notebook:
+    """With no `agent.notes`, it stays empty. Several processes may share one file."""
+
+    def __init__(self, settings: Settings) -> None:
+        name = settings.agent.notes
+        self._path = Path(name).expanduser().resolve() if name else None
+        # A server's address may begin with a login.
+        policy = settings.policy.rpartition('@')[2] or 'shipped'
+        is_local = settings.policy and settings.policy_folder.exists()
+        self._empty = Notes(
+            version=1, policy=str(settings.policy_folder.resolve()) if is_local else policy
+        )
+
+    def check(self) -> None:
+        self.read()
+        if self._path and not os.access(self._path.parent, os.W_OK):
+            raise BadInputError(
+                f'agent.notes cannot be written in {self._path.parent}. Make that folder, or '
+                'name another.'
+            )
+
+    def read(self) -> Notes:
+        if self._path is None or not self._path.exists():
+            return self._empty
+        notes = validate(Notes, read_file(self._path), str(self._path))
+        if notes.policy != self._empty.policy:
+            raise BadInputError(
+                f'{self._path} holds notes on the policy {notes.policy!r}, not on '
+                f'{self._empty.policy!r}. Name another file in agent.notes, or change its `policy`.'
+            )
+        return notes
+
+    def record(self, task: Concluded) -> None:
+        steps = tuple(step_words(step)[:MAX_LINE] for step in task.history[-_MAX_STEPS:])
+        attempt = Attempt(task=task.task[:MAX_LINE], outcome=task.outcome, steps=steps)
+        self._change(
+            lambda notes: {
+                'tallies': counted(notes.tallies, task.history),
+                'recent': (*notes.recent, attempt)[-MAX_RECENT:],
+            }
+        )
+
+    def learn(self, lessons: Sequence[str], from_tasks: int) -> None:
+        """New lessons take the place of the old, and of the oldest tasks, which they sum up."""
+        kept = tuple(lesson[:MAX_LINE] for lesson in lessons[:MAX_LESSONS])
+        self._change(lambda notes: {'lessons': kept, 'recent': notes.recent[from_tasks:]})
+
+    def _change(self, changes: Callable[[Notes], dict[str, Any]]) -> None:
+        """A failure leaves the file as it was, and ends no task."""
+        if (path := self._path) is None:
+            return
+        try:
+            with path.with_name(f'.{path.name}.lock').open('a') as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                notes, partial = self.read(), path.with_name(f'.{path.name}.partial')
+                values = notes.model_copy(update=changes(notes)).model_dump(mode='json')
+                with partial.open('w', encoding='utf-8') as file:
+                    yaml.safe_dump(values, file, allow_unicode=True, sort_keys=False, width=1000)
+                    file.flush()
+                    os.fsync(file.fileno())
+                partial.replace(path)
+        except (OSError, BadInputError) as error:
+            log.warning('The notes were not kept. %s', error)
