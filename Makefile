@@ -2,6 +2,7 @@ TASK ?= put each cube in the cup of its colour
 SEED ?= 0
 BIN := .venv/bin
 LEROBOT := $(HOME)/.cache/hivla_ros/lerobot
+GYM_ALOHA := $(HOME)/.cache/hivla_ros/gym-aloha
 
 ifdef ROS_DISTRO
 # A sourced ROS installation supplies rclpy, for its own Python. The pins are for the wheels' Python.
@@ -21,7 +22,7 @@ endif
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check $(PINS)
 SYSTEM_INSTALL := scripts/install_system_packages.sh
 
-.PHONY: demo setup test lint lerobot
+.PHONY: demo setup test lint lerobot gym-aloha
 
 # Through the environment, so that the shell never reads the task's words.
 demo: export HIVLA_TASK := $(value TASK)
@@ -69,3 +70,8 @@ lint: .venv/test-ready
 lerobot:
 	python3.12 -m venv $(LEROBOT)
 	$(LEROBOT)/bin/pip install 'lerobot[diffusion,smolvla]==0.7.1' onnx onnxscript
+
+# It needs an older MuJoCo than the twin does.
+gym-aloha:
+	$(PYTHON) -m venv $(GYM_ALOHA)
+	$(GYM_ALOHA)/bin/pip install gym-aloha==0.1.5

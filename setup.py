@@ -22,9 +22,10 @@ EXTRAS = {
     'data': ['av>=17', 'h5py', 'mcap>=1.6', 'pyarrow', 'simplejpeg'],
     'cpu': ['openvino', 'onnxruntime', 'tokenizers'],
     'vlm': ['torch>=2.13', 'transformers>=5.20'],
-    'train': ['torch>=2.13', 'onnx', 'onnxscript', 'peft', 'pyarrow', 'av'],
+    'train': ['torch>=2.13', 'onnx', 'onnxscript', 'peft', 'pyarrow', 'av', 'tqdm'],
     'tensorrt': ['tensorrt>=10', 'cuda-bindings', 'tokenizers'],
     'tensorrt-rtx': ['tensorrt-rtx', 'cuda-bindings', 'tokenizers'],
+    'ray': ['ray>=2.40'],
     'test': ['pytest', 'hypothesis', 'ruff', 'mypy', 'types-PyYAML', 'import-linter', 'psutil'],
 }
 # `transformers serve` is the real chat server that the tests talk to.
@@ -51,6 +52,9 @@ setup(
             'rig/urdf/*',
             '*/*.xml',
             '*/*.yaml',
+            'sim/scenes/*.yaml',
+            'rig/config/sweeps/*',
+            'evaluation/report/*.html',
         ],
     },
     data_files=[
@@ -58,12 +62,14 @@ setup(
         ('share/hivla_ros', ['package.xml']),
         ('share/hivla_ros/config', glob('config/*.yaml')),
         ('share/hivla_ros/config/rviz', glob('config/rviz/*')),
+        ('share/hivla_ros/config/sweeps', glob('config/sweeps/*')),
         ('share/hivla_ros/launch', glob('launch/*.launch.py')),
         ('share/hivla_ros/urdf', glob('urdf/*')),
     ],
     install_requires=[
         'httpx',
         'huggingface_hub',
+        'jinja2',
         'msgpack>=1',
         'noto-cjk-sans-jp-regular',
         'numpy>=1.21',

@@ -13,7 +13,7 @@ from hivla_ros.cli import (
     rig_grammar,
     video_grammar,
 )
-from hivla_ros.cli.grammar import add_command, whole, with_rig
+from hivla_ros.cli.grammar import add_command, whole, with_rig, with_values
 from hivla_ros.contract.errors import BadInputError
 
 
@@ -55,6 +55,11 @@ def build_parser() -> argparse.ArgumentParser:
         '--prefix', action='store_true', help='also learn to go on from committed actions'
     )
     train.add_argument('--seed', type=whole(0, 2**31 - 1), default=0)
+    train.add_argument('--resume', action='store_true', help='go on with the run in --out')
+    train.add_argument(
+        '--checkpoint-seconds', type=whole(0, 86_400), default=120, metavar='S', help='default: 120'
+    )
+    with_values(train)
 
     eval_grammar.add_commands(commands)
     label_grammar.add_commands(commands)

@@ -17,6 +17,7 @@ from hivla_ros.data.episode import Episode
 from hivla_ros.learning import exporting
 from hivla_ros.learning.recorded_observations import show_by_name, show_to_foreign, spread_over
 from hivla_ros.policy import opening
+from hivla_ros.policy.design import BACKBONE_CONFIG, TOKENIZER
 from hivla_ros.policy.engines import load_policy, tensorrt_engine
 from hivla_ros.policy.foreign.binding import Foreign, camera_sizes
 from hivla_ros.policy.manifest import GRAPH, MANIFEST, SAMPLES, WEIGHTS
@@ -69,7 +70,8 @@ def _export_our_own(
     source, engine = settings.policy_folder, settings.controller.engine
     reference = load_policy(source, 'torch')
     showings = [show_by_name(each, reference.joints, reference.cameras) for each in episodes]
-    for name in (MANIFEST, WEIGHTS, SAMPLES):
+    of_a_vlm = (BACKBONE_CONFIG, TOKENIZER) if reference.manifest.vlm else ()
+    for name in (MANIFEST, WEIGHTS, SAMPLES, *of_a_vlm):
         shutil.copyfile(source / name, draft / name)
     export_graph(draft)
     if only_built := exporting.why_only_built(engine):

@@ -25,10 +25,13 @@ def add_command(
     if settings:
         sub.add_argument('--policy', help='a policy folder or server, or `expert` on the twin')
         sub.add_argument('--engine', help='auto, tensorrt, openvino, onnxruntime or torch')
-        sub.add_argument('--settings', type=Path, metavar='FILE', help='a YAML file of settings')
-        sub.add_argument(
-            '--set', action='append', default=[], metavar='KEY=VALUE', help='one setting'
-        )
+        with_values(sub)
+    return sub
+
+
+def with_values(sub: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    sub.add_argument('--settings', type=Path, metavar='FILE', help='a YAML file of settings')
+    sub.add_argument('--set', action='append', default=[], metavar='KEY=VALUE', help='one setting')
     return sub
 
 

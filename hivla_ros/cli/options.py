@@ -4,6 +4,7 @@ import argparse
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import read_file
@@ -20,20 +21,25 @@ _FLAGS = {
 }
 
 
-def settings_from(args: argparse.Namespace) -> Settings:
-    """The file first, then `--set`, then the named flags."""
+def given_values(args: argparse.Namespace) -> tuple[dict[str, Any], dict[str, str]]:
+    """Those of the `--settings` file, and those of `--set`."""
     from_file = (read_file(args.settings) or {}) if args.settings else {}
     if not isinstance(from_file, dict):
-        raise BadInputError(f'{args.settings} must hold `key: value` lines, such as `seed: 3`.')
+        raise BadInputError(f'{args.settings} must hold `key: value` lines.')
     if bare := [pair for pair in args.set if '=' not in pair]:
         raise BadInputError(f'--set {bare[0]} has no value. Write it as KEY=VALUE.')
-    pairs = {key.strip(): value.strip() for key, value in (pair.split('=', 1) for pair in args.set)}
+    pairs = (pair.split('=', 1) for pair in args.set)
+    return from_file, {key.strip(): value.strip() for key, value in pairs}
+
+
+def settings_from(args: argparse.Namespace) -> Settings:
+    """The file first, then `--set`, then the named flags."""
     flags = {
         key: value
         for flag, key in _FLAGS.items()
         if (value := getattr(args, flag, None)) is not None
     }
-    return make_settings(from_file, pairs, flags)
+    return make_settings(*given_values(args), flags)
 
 
 @contextlib.contextmanager

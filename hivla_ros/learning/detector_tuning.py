@@ -3,7 +3,6 @@
 import itertools
 import logging
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -14,7 +13,7 @@ from hivla_ros.agent import smolvlm
 from hivla_ros.agent.adapter import AdapterConfig
 from hivla_ros.agent.step_checker import PATCH, Answer, Connector, StepChecker
 from hivla_ros.contract.arrays import Array
-from hivla_ros.learning.fitting import fit
+from hivla_ros.learning.fitting import Run
 from hivla_ros.learning.lora import SCALE, add_lora, save_adapter
 from hivla_ros.learning.reasoning import point_loss
 from hivla_ros.learning.twin_samples import policy_views
@@ -74,7 +73,7 @@ def landmarks(twin: Twin) -> Array:
     return np.array([point if point[2] > -0.05 else np.full(3, np.nan) for point in points])
 
 
-def tune_detector(rig: Rig, out: Path, base: str, steps: int, seed: int) -> dict[str, float]:
+def tune_detector(rig: Rig, run: Run, base: str, steps: int) -> dict[str, float]:
     view = policy_views(rig)[CAMERA]
     config = AdapterConfig(
         version=1, role='detector', base=base, lora_scale=SCALE, text_layers=8, vision_layers=3,
@@ -96,14 +95,14 @@ def tune_detector(rig: Rig, out: Path, base: str, steps: int, seed: int) -> dict
             torch.tensor(true_answers(twin)),
         )
         for _ in itertools.islice(
-            scenes(twin, np.random.default_rng(FIRST_TRAINING_SEED + seed)), count
+            scenes(twin, np.random.default_rng(FIRST_TRAINING_SEED + run.seed)), count
         )
     ]
     # The language model sees pictures new to the connector, and so learns how far to trust it.
     for_connector, for_language = rows[: -count // 8], rows[-count // 8 :]
 
     def save() -> None:
-        save_adapter(out, config, lora | connector.state_dict())
+        save_adapter(run.folder, config, lora | connector.state_dict())
 
     def grounding_losses() -> Iterator[dict[str, Tensor]]:
         while True:
@@ -126,7 +125,12 @@ def tune_detector(rig: Rig, out: Path, base: str, steps: int, seed: int) -> dict
             yield {'answer': cross_entropy(logits.float().permute(1, 2, 0), answers[chosen])}
 
     log.info('Teaching the connector where things are')
-    losses = fit(connector.parameters(), grounding_losses(), steps, 3e-3, save, weight_decay=0.1)
+    grounding, answers = grounding_losses(), answer_losses()
+    losses = run.fit(
+        'grounding', connector, lambda _: next(grounding), steps, 3e-3, save, None, 0.1
+    )
     log.info('Teaching the language model to answer')
-    tuned = [*lora.values(), *connector.embed.parameters()]
-    return losses | fit(tuned, answer_losses(), max(1, steps // 6), 2e-3, save)
+    tuned = torch.nn.ModuleList([model, connector.embed])
+    return losses | run.fit(
+        'answer', tuned, lambda _: next(answers), max(1, steps // 6), 2e-3, save
+    )

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,7 +9,7 @@ import torch
 from hivla_ros.agent import smolvlm
 from hivla_ros.agent.adapter import AdapterConfig
 from hivla_ros.agent.step_writer import CANNOT, DONE, step_line, task_prompt
-from hivla_ros.learning.fitting import fit
+from hivla_ros.learning.fitting import Run
 from hivla_ros.learning.lora import SCALE, add_lora, save_adapter
 from hivla_ros.sim.tasks import PLACEMENTS, Task, TaskWriter
 
@@ -71,14 +70,14 @@ def batches(tokenizer: Any, rng: random.Random) -> Iterator[tuple[torch.Tensor, 
                 yield pad(ids, batch_first=True), pad(scored, batch_first=True)
 
 
-def tune_planner(out: Path, base: str, steps: int, seed: int) -> dict[str, float]:
+def tune_planner(run: Run, base: str, steps: int) -> dict[str, float]:
     config = AdapterConfig(version=1, role='planner', base=base, lora_scale=SCALE)
     model, tokenizer = smolvlm.load_base(config)
     language = model.model.text_model
     trained = add_lora(model, FROZEN_LAYERS)
 
     def losses() -> Iterator[dict[str, torch.Tensor]]:
-        source = batches(tokenizer, random.Random(seed))
+        source = batches(tokenizer, random.Random(run.seed))
         for halves in zip(source, source, strict=False):
             total = torch.zeros(())
             for ids, scored in halves:
@@ -91,4 +90,8 @@ def tune_planner(out: Path, base: str, steps: int, seed: int) -> dict[str, float
                 )
             yield {'plan': total / BATCH}
 
-    return fit(trained.values(), losses(), steps, 6e-4, lambda: save_adapter(out, config, trained))
+    source = losses()
+    return run.fit(
+        'plan', model, lambda _: next(source), steps, 6e-4,
+        lambda: save_adapter(run.folder, config, trained),
+    )  # fmt: skip

@@ -1,137 +1,210 @@
-"""Trains a policy network on samples: first whole, then its action head alone."""
+"""Trains any of our policy networks on a table of samples, stage by stage."""
 
-from collections.abc import Callable, Iterator
+import contextlib
+import functools
+import logging
+import shutil
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import nn
 
-from hivla_ros.learning.fitting import fit
-from hivla_ros.learning.reasoning import ReasoningHeads, point_loss
-from hivla_ros.learning.samples import Samples
-from hivla_ros.policy.manifest import Manifest
-from hivla_ros.policy.network import STRIDE, PolicyNetwork
-from hivla_ros.policy.preprocessing import PADDING, UNKNOWN, Tokenizer
+from hivla_ros.contract.arrays import Array
+from hivla_ros.learning.base_model import BaseModel
+from hivla_ros.learning.batches import Batch, Batches, read_rows
+from hivla_ros.learning.direct_objective import DirectObjective
+from hivla_ros.learning.fitting import Losses, Run, split_by_episode
+from hivla_ros.learning.objective import Objective
+from hivla_ros.learning.recipe import Recipe
+from hivla_ros.learning.samples import Source
+from hivla_ros.learning.saving import export_graph, save_samples, save_weights
+from hivla_ros.learning.table import Table
+from hivla_ros.learning.vla_objective import VlaObjective
+from hivla_ros.policy.learned import LearnedPolicy
+from hivla_ros.policy.preprocessing import command_tokenizer
 
-Losses = dict[str, Tensor]
-_WORD_DROPOUT = 0.01
-_STRAY, _MENDING = 0.25, 0.15
-"""A prefix's error as a share of the actions' spread, and the time constant of its mending."""
+log = logging.getLogger(__name__)
+_ACTIONS = ('views', 'state', 'chunk', 'command')
+_CHECKED_ROWS, _AT_ONCE = 128, 16
+
+
+def load_base(recipe: Recipe, run: Run) -> BaseModel | None:
+    """Before any data is read, so that a wrong name costs no time."""
+    return BaseModel(recipe, run.team.low_precision) if recipe.has_vlm else None
 
 
 class PolicyTrainer:
     def __init__(
-        self, manifest: Manifest, samples: Samples, checkpoint: Callable[[PolicyNetwork], None]
+        self,
+        source: Source,
+        samples: Table,
+        recipe: Recipe,
+        run: Run,
+        base: BaseModel | None = None,
     ) -> None:
-        self.network = PolicyNetwork(manifest).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._manifest, self._samples = manifest, samples
-        self._checkpoint = lambda: checkpoint(self.network)
-        self._features = torch.empty(0, self.network.perception.features)
-        labels = self._labels()
-        self._reasoning = ReasoningHeads(labels) if 'geometry' in labels else None
+        self._samples, self._recipe, self._run = samples, recipe, run
+        design, columns = recipe.design(base.about if base else None), self._columns()
+        self.manifest = source.manifest(columns, self._split()[0], recipe.prefix, design)
+        torch.manual_seed(run.seed)
+        self.objective: Objective = (
+            VlaObjective(self.manifest, recipe, columns, base)
+            if design
+            else DirectObjective(self.manifest, recipe, columns)
+        ).to(run.team.device)
+        self.objective.network.perception.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if base and run.team.leads:
+            base.save_description(run.folder)
+        run.team.wait()
+        self._fixed, self._frozen = self._cache('fixed'), self._cache('frozen')
+        self._report: dict[str, float] = {}
+        self.waited = 0.0
+        """Seconds that the model has spent waiting for data."""
 
-    def train_whole(self, steps: int, batch: int = 32) -> dict[str, float]:
-        labels, views = self._labels(), self._samples.views
-        columns, rows = (side // STRIDE for side in self._manifest.image_size)
+    def train(self) -> None:
+        """With the costly part frozen its output is computed once, and a step costs far less."""
+        recipe, objective = self._recipe, self.objective
+        assert recipe.steps and recipe.head_steps is not None
+        if recipe.grounding_steps and 'points' in (columns := self._columns()):
+            self._fit(
+                'grounding',
+                objective.network.perception,
+                lambda batch: objective.perceive(batch)[1],
+                _only(columns, 'views', 'command', 'points'),
+                recipe.grounding_steps,
+                3e-3,
+            )
+        rate = recipe.learning_rate or objective.learning_rate
+        self._fit('whole', objective, objective.losses, self._with_fixed(), recipe.steps, rate)
+        self.train_head('head', recipe.head_steps)
 
-        def losses() -> Iterator[Losses]:
-            for chosen in _batches(len(views), batch):
-                wanted = {name: column[chosen] for name, column in labels.items()}
-                tokens = wanted['tokens']
-                dropped = (torch.rand(tokens.shape) < _WORD_DROPOUT) & (tokens != PADDING)
-                with torch.autocast('cpu', torch.bfloat16):
-                    features, logits = self.network.perception(
-                        torch.from_numpy(views[chosen.numpy()]),
-                        tokens.masked_fill(dropped, UNKNOWN),
-                    )
-                    named = self._head_losses(features, wanted)
-                if 'points' in wanted:
-                    labelled = logits[:, :, : wanted['points'].shape[2]]
-                    named['points'] = point_loss(labelled, wanted['points'], (columns, rows))
-                yield named
+    def train_head(self, stage: str, steps: int) -> None:
+        if steps:
+            objective = self.objective
+            self._fit(stage, objective.head(), objective.losses, self._with_frozen(), steps, 1.5e-3)
 
-        self.network.train()
-        self._features = self._features[:0]
-        return self._fit(self.network, losses(), steps, 3e-3)
+    def finish(self) -> dict[str, float]:
+        """The folder then holds a whole policy. Returns the last losses."""
+        objective, recipe = self.objective, self._recipe
+        if recipe.prefix and isinstance(objective, DirectObjective):
+            losses = functools.partial(objective.losses, prefix=True)
+            steps = 2 * (recipe.head_steps or recipe.steps or 0)
+            self._fit('prefix', objective.network.head, losses, self._with_frozen(), steps, 6e-4)
+        if self._run.team.leads:
+            self.save()
+            export_graph(self._run.folder)
+        return self._report
 
-    def train_head(self, steps: int, batch: int = 256) -> dict[str, float]:
-        """With perception frozen its output is computed once, and a step costs a hundredth."""
-        losses = self._on_features(self._head_losses, batch)
-        return self._fit(self.network.head, losses, steps, 1.5e-3)
+    def save(self) -> None:
+        """All of a policy but its graph, which `hivla export` can add if training is cut short."""
+        save_weights(self._run.folder, self.manifest, self.objective.weights())
+        save_samples(self._run.folder, self.manifest, self._samples.columns)
 
-    def train_prefix(self, steps: int, batch: int = 256) -> dict[str, float]:
-        """Teach a trained head to go on from the goals that are played while it is asked."""
-        losses = self._on_features(self._prefix_losses, batch)
-        return fit(self.network.head.parameters(), losses, steps, 6e-4, self._checkpoint, 0.05)
+    def policy(self) -> LearnedPolicy:
+        """The network as it is now."""
+        network = self.objective.eval().network
 
-    def _on_features(
-        self, losses: Callable[[Tensor, dict[str, Tensor]], Losses], batch: int
-    ) -> Iterator[Losses]:
-        labels, views = self._labels(), self._samples.views
-        self.network.eval()
-        with torch.no_grad():
-            fresh = [
-                self.network.perception(
-                    torch.from_numpy(views[rows.numpy()]), labels['tokens'][rows]
-                )[0]
-                for rows in torch.arange(len(self._features), len(views)).split(16)
-                if len(rows)
-            ]
-        self._features = torch.cat([self._features, *fresh])
-        del labels['tokens']
-        labels.pop('points', None)
-        # A little noise keeps the head from telling samples apart by chance detail.
-        noise = 0.02 * self._features.std(0)
-        for chosen in _batches(len(views), batch):
-            features = self._features[chosen]
-            with torch.autocast('cpu', torch.bfloat16):
-                named = losses(
-                    features + noise * torch.randn_like(features),
-                    {name: column[chosen] for name, column in labels.items()},
-                )
-            yield named
+        def engine(inputs: Mapping[str, Array]) -> Array:
+            # Only a VLM's frozen weights are in 16 bits.
+            with torch.no_grad(), self._run.team.autocast(self._recipe.has_vlm):
+                tensors = self._placed({name: torch.from_numpy(x) for name, x in inputs.items()})
+                return network(**tensors).cpu().numpy()
 
-    def _prefix_losses(self, features: Tensor, wanted: dict[str, Tensor]) -> Losses:
-        head, slots, chunk = self.network.head, self._manifest.max_prefix, wanted['chunk']
-        count, length, joints = chunk.shape
-        rows, frozen = torch.arange(length)[:, None], torch.randint(slots + 1, (count, 1, 1))
-        beyond = rows - frozen
-        # A real prefix comes from an earlier chunk, and is a little off. The labels lead back from
-        # such an error, or the head would learn to follow its prefix and ignore its pictures.
-        offset, drift = torch.randn(2, count, 1, joints) * torch.rand(count, 1, 1) * (frozen > 0)
-        stray = _STRAY * head.anchor * head.action_scale
-        stray = stray * (offset + drift * torch.minimum(rows, frozen - 1) / slots)
-        chunk = chunk + stray * torch.exp(
-            -(beyond + 1).clamp(min=0) / _MENDING / self._manifest.rate
-        )
-        used = (beyond < 0).float()
-        prefix = torch.cat([used * chunk, used], 2)[:, :slots]
-        found, _ = head(features, torch.cat([wanted['state'], prefix.flatten(1)], 1))
-        error = (found - chunk).abs() / head.action_scale.clamp(min=0.01)
-        return {'action': ((6 - 4 * beyond / (length - 1)) * (1 - used) * error).mean()}
+        tokenizer = command_tokenizer(self.manifest, self._run.folder)
+        return LearnedPolicy(self.manifest, tokenizer, engine, 'torch')
 
     def _fit(
-        self, module: torch.nn.Module, losses: Iterator[Losses], steps: int, rate: float
-    ) -> dict[str, float]:
-        extra = self._reasoning.parameters() if self._reasoning else ()
-        return fit([*module.parameters(), *extra], losses, steps, rate, self._checkpoint, 0.05)
+        self,
+        stage: str,
+        module: nn.Module,
+        losses: Callable[[Batch], Losses],
+        columns: Mapping[str, Array],
+        steps: int,
+        rate: float,
+    ) -> None:
+        run, objective, (trained, held_out) = self._run, self.objective, self._split()
+        size = self._recipe.batch * (1 if 'views' in columns else objective.head_batches)
+        read = functools.partial(read_rows, columns, encoders=objective.encoders)
+        batches = Batches(read, trained, size, run.seed_for(stage), run.team)
 
-    def _head_losses(self, features: Tensor, wanted: dict[str, Tensor]) -> Losses:
-        head = self.network.head
-        chunk, hidden = head(features, wanted['state'])
-        error = (chunk - wanted['chunk']).abs() / head.action_scale.clamp(min=0.01)
-        # Only a chunk's first rows are likely to be played before the next one arrives.
-        emphasis = torch.linspace(6, 2, error.shape[1])[:, None]
-        named = {'action': (emphasis * error).mean()}
-        return named | (self._reasoning(features, hidden, wanted) if self._reasoning else {})
+        def step_losses(step: int) -> Losses:
+            if not objective.training:
+                objective.train()
+            with run.team.autocast():
+                return losses(self._placed(batches(step)))
 
-    def _labels(self) -> dict[str, Tensor]:
-        tokenize = Tokenizer(self._manifest.vocabulary)
-        tokens = np.stack([tokenize(command) for command in self._samples.commands])
-        columns = self._samples.columns | {'tokens': tokens}
-        return {name: torch.from_numpy(column) for name, column in columns.items()}
+        checked = held_out[:: -(-len(held_out) // _CHECKED_ROWS) or 1]
+        validate = functools.partial(self._validate, read, checked)
+        with contextlib.closing(batches):
+            self._report = run.fit(
+                stage, module, step_losses, steps, rate, self.save,
+                validate if len(checked) and 'chunk' in columns else None, 0.05,
+            )  # fmt: skip
+        self.waited += batches.waited
+
+    def _validate(self, read: Callable[[Array], Batch], rows: Array) -> dict[str, float]:
+        """The mean error of the chunks that it would really give, in the joints' own units."""
+        self.objective.eval()
+        errors = []
+        for part in _parts(rows):
+            batch = self._placed(read(part))
+            with self._run.team.autocast():
+                errors.append((self.objective.predict(batch) - batch['chunk']).abs())
+        return {'error': torch.cat(errors).mean().item()}
+
+    def _split(self) -> tuple[Array, Array]:
+        held_out = split_by_episode(self._samples.columns['episode'], self._recipe.validation)
+        return np.flatnonzero(~held_out), np.flatnonzero(held_out)
+
+    def _columns(self) -> dict[str, Array]:
+        """Those that this network learns from."""
+        wanted = [*_ACTIONS]
+        if self._recipe.reasoning:
+            direct = self._recipe.design(None) is None
+            wanted += ['points', *(('subtask', 'phases', 'geometry') if direct else ('reasoning',))]
+        return _only(self._samples.columns, *wanted)
+
+    def _with_fixed(self) -> dict[str, Array]:
+        return self._filled(self._fixed, self.objective.fixed, self._columns())
+
+    def _with_frozen(self) -> dict[str, Array]:
+        columns = self._filled(self._frozen, self.objective.frozen, self._with_fixed())
+        unused = {'views', 'points', 'pictures'} | ({'reasoning'} if 'memory' in columns else set())
+        return {name: column for name, column in columns.items() if name not in unused}
+
+    def _filled(
+        self, cache: Table, compute: Callable[[Batch], Batch], columns: dict[str, Array]
+    ) -> dict[str, Array]:
+        """The columns, and what `compute` gives for each row."""
+        self.objective.eval()
+        inputs = _only(columns, 'views', 'state', 'command', 'pictures')
+        for rows in _parts(np.arange(len(cache), len(self._samples))):
+            with torch.no_grad(), self._run.team.autocast(self._recipe.has_vlm):
+                found = compute(self._placed(read_rows(inputs, rows, self.objective.encoders)))
+            if not found:
+                break
+            if rows[0] % (300 * _AT_ONCE) == 0 and self._run.team.leads:
+                log.info('Encoding sample %d of %d', rows[0] + 1, len(self._samples))
+            cache.extend(**{name: _stored(values) for name, values in found.items()})
+        return columns | cache.columns
+
+    def _cache(self, name: str) -> Table:
+        folder = self._run.work / f'{name}-{self._run.team.rank}'
+        shutil.rmtree(folder, ignore_errors=True)
+        return Table(folder)
+
+    def _placed(self, batch: Batch) -> Batch:
+        return {name: values.to(self._run.team.device) for name, values in batch.items()}
 
 
-def _batches(count: int, size: int) -> Iterator[Tensor]:
-    while True:
-        yield from torch.randperm(count).split(size)[: max(1, count // size)]
+def _only(columns: Mapping[str, Array], *names: str) -> dict[str, Array]:
+    return {name: columns[name] for name in names if name in columns}
+
+
+def _parts(rows: Array) -> list[Array]:
+    return [rows[start : start + _AT_ONCE] for start in range(0, len(rows), _AT_ONCE)]
+
+
+def _stored(values: torch.Tensor) -> Array:
+    """NumPy has no bfloat16."""
+    return (values.float() if values.dtype == torch.bfloat16 else values).cpu().numpy()

@@ -28,7 +28,7 @@ def point_loss(logits: Tensor, points: Tensor, grid: tuple[int, int]) -> Tensor:
     shares = []
     for axis, cells in enumerate(grid):
         place = (points[..., axis, None].nan_to_num() * cells - 0.5).clamp(0, cells - 1)
-        shares.append((1 - (place - torch.arange(cells)).abs()).clamp(min=0))
+        shares.append((1 - (place - torch.arange(cells, device=place.device)).abs()).clamp(min=0))
     heat = (shares[1][..., :, None] * shares[0][..., None, :]).flatten(-2)
     wanted = torch.cat([heat * seen, ~seen], -1)
     return -(wanted * logits.log_softmax(-1)).sum(-1).mean()
@@ -37,7 +37,7 @@ def point_loss(logits: Tensor, points: Tensor, grid: tuple[int, int]) -> Tensor:
 class ReasoningHeads(nn.Module):
     """Reads the subtask, each arm's phase, object positions and future paths from the policy."""
 
-    def __init__(self, labels: Mapping[str, Tensor]) -> None:
+    def __init__(self, labels: Mapping[str, Array]) -> None:
         super().__init__()
         self.subtask = nn.Linear(TEXT_WIDTH, int(labels['subtask'].max()) + 1)
         self.phases = nn.Linear(

@@ -1,82 +1,111 @@
-"""Trains the small policy on recorded demonstrations."""
+"""Trains a policy on recorded demonstrations."""
 
-import functools
 import logging
 from collections.abc import Sequence
-from pathlib import Path
 
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.data.datasets import made_alike
 from hivla_ros.data.episode import Episode
+from hivla_ros.data.labels import Labels
+from hivla_ros.learning.fitting import Run
 from hivla_ros.learning.motion_labels import MotionLabels, can_label, work_area
-from hivla_ros.learning.policy_training import PolicyTrainer
-from hivla_ros.learning.samples import Samples
-from hivla_ros.learning.saving import export_graph, save_checkpoint
-from hivla_ros.policy.interface import Observation
+from hivla_ros.learning.policy_training import PolicyTrainer, load_base
+from hivla_ros.learning.recipe import Recipe
+from hivla_ros.learning.recorded_samples import add_numbers, add_pictures, frames_to_learn
+from hivla_ros.learning.samples import Source
+from hivla_ros.learning.table import Table
 from hivla_ros.policy.manifest import View
 from hivla_ros.policy.preprocessing import words
 
 log = logging.getLogger(__name__)
 STEPS = 1000
-CHUNK_SECONDS = 0.64
+MAX_COMMANDS = 2000
+"""So that the manifest stays within the size that is read."""
 
 
 def train_recorded_policy(
     episodes: Sequence[Episode],
-    source: str,
-    out: Path,
-    scratch: Path,
-    steps: int,
-    prefix: bool = False,
+    labels: Sequence[Labels | None],
+    name: str,
+    recipe: Recipe,
+    run: Run,
 ) -> dict[str, float]:
+    recipe, base = recipe.with_steps(STEPS), load_base(recipe, run)
+    source, samples = prepare(episodes, labels, name, recipe, run)
+    trainer = PolicyTrainer(source, samples, recipe, run, base)
+    trainer.train()
+    return trainer.finish()
+
+
+def prepare(
+    episodes: Sequence[Episode],
+    labels: Sequence[Labels | None],
+    name: str,
+    recipe: Recipe,
+    run: Run,
+) -> tuple[Source, Table]:
+    """The leader decodes the pictures, unless an interrupted run has done so."""
     episodes = made_alike(episodes)
+    _check(episodes, name)
+    frames = [frames_to_learn(*pair, recipe.stride) for pair in zip(episodes, labels, strict=True)]
+    kept = [index for index, some in enumerate(frames) if len(some)]
+    if not kept:
+        raise BadInputError(f'Every subtask of {name} is marked as failed. Record some successes.')
+    episodes, labels = [episodes[i] for i in kept], [labels[i] for i in kept]
+    frames = [frames[i] for i in kept]
+    first, commands = episodes[0], _commands(episodes, labels, name)
+    motion = [MotionLabels(episode) for episode in episodes] if can_label(episodes) else []
+    if not motion:
+        log.info('No points come from motion: that takes our MCAP, and a grasp in each episode.')
+    if recipe.design(None) and recipe.reasoning and not any(labels):
+        log.info('%s has no reasoning labels. `hivla label` makes them.', name)
+    views = _views(first, motion)
+    if run.team.leads and not len(table := Table(run.work / 'samples')):
+        for number, episode in enumerate(episodes):
+            columns = motion[number].columns(views) if motion else {}
+            add_numbers(table, number, episode, labels[number], columns, views, recipe)
+        add_pictures(table, episodes, frames, views, recipe.image_size)
+        table.seal()
+    run.team.wait()
+    simulated = all(episode.simulated for episode in episodes)
+    source = Source(
+        name, views, first.joints, first.rate, commands, first.gripper_convention,
+        dict(first.gripper_stops), simulated,
+    )  # fmt: skip
+    return source, Table(run.work / 'samples')
+
+
+def _check(episodes: Sequence[Episode], name: str) -> None:
     first = episodes[0]
     if not first.cameras:
-        raise BadInputError(f'{source} has no camera, and a policy needs pictures.')
-    if not any(words(task) for episode in episodes for task in set(episode.tasks)):
-        raise BadInputError(
-            f'{source} has no task text. Give it some, with `hivla data convert --task`.'
-        )
-    if odd := [
-        episode.name for episode in episodes if episode.gripper_stops != first.gripper_stops
-    ]:
+        raise BadInputError(f'{name} has no camera, and a policy needs pictures.')
+    if odd := [each.name for each in episodes if each.gripper_stops != first.gripper_stops]:
         raise BadInputError(
             f'{odd[0]} has other gripper end stops than {first.name}. '
             'Fit them all to one rig, with `hivla data convert --rig`.'
         )
+
+
+def _commands(episodes: Sequence[Episode], labels: Sequence[Labels | None], name: str) -> list[str]:
+    """What the planner may ask for. Paraphrases are learned, but not listed."""
+    texts = {task for episode in episodes for task in episode.tasks}
+    texts |= {subtask.command for each in labels if each for subtask in each.subtasks}
+    commands = sorted(filter(words, texts))
+    if not commands:
+        raise BadInputError(
+            f'{name} has no task text. Give it some, with `hivla data convert --task`.'
+        )
+    if len(commands) > MAX_COMMANDS:
+        raise BadInputError(
+            f'{name} has {len(commands)} different commands, over the limit of {MAX_COMMANDS}. '
+            'Keep rewordings as paraphrases in its labels.'
+        )
+    return commands
+
+
+def _views(first: Episode, motion: Sequence[MotionLabels]) -> dict[str, View]:
     views = {name: View(size=size, crop=(0, 0, *size)) for name, size in first.cameras.items()}
-    labels = [MotionLabels(episode) for episode in episodes] if can_label(episodes) else []
-    if not labels:
-        log.info('No labels come from motion: that takes our MCAP, and a grasp in each episode.')
-    for name, camera in first.rig.cameras.items() if first.rig and labels else ():
+    for name, camera in first.rig.cameras.items() if first.rig and motion else ():
         if camera.position and not camera.arm:
-            views[name] = work_area(labels, name, views[name].size)
-    samples, length = Samples(scratch / 'views', views), max(2, round(CHUNK_SECONDS * first.rate))
-    log.info('Decoding %d frames', sum(map(len, episodes)))
-    for index, episode in enumerate(episodes):
-        columns = labels[index].columns(views) if labels else {}
-        for frame, images in enumerate(episode.frames()):
-            observation = Observation(images, episode.states[frame], episode.tasks[frame])
-            reasoning = {name: column[frame] for name, column in columns.items()}
-            samples.add(observation, episode.chunk(frame, length), **reasoning)
-    commands = sorted(set(samples.commands))
-    manifest = samples.manifest(
-        source, first.joints, first.gripper_convention, first.rate, commands, prefix
-    ).model_copy(
-        update={
-            'simulated': all(episode.simulated for episode in episodes),
-            'gripper_stops': dict(first.gripper_stops),
-        }
-    )
-    trainer = PolicyTrainer(
-        manifest, samples, functools.partial(save_checkpoint, out, manifest, samples)
-    )
-    log.info('Training the whole network')
-    trainer.train_whole(steps)
-    log.info('Training the action head')
-    losses = trainer.train_head(steps)
-    if prefix:
-        log.info('Training the head to go on from a prefix')
-        losses = trainer.train_prefix(2 * steps)
-    export_graph(out)
-    return losses
+            views[name] = work_area(motion, name, views[name].size)
+    return views

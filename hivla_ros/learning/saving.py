@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -9,38 +10,37 @@ import safetensors.numpy
 import safetensors.torch
 import torch
 
-from hivla_ros.learning.samples import Samples
+from hivla_ros.contract.arrays import Array
+from hivla_ros.learning.samples import texts_of
 from hivla_ros.policy.engines.torch_engine import TorchEngine, load_network
 from hivla_ros.policy.learned import with_prefix
 from hivla_ros.policy.manifest import GRAPH, MANIFEST, SAMPLES, WEIGHTS, Manifest
-from hivla_ros.policy.network import PolicyNetwork
-from hivla_ros.policy.preprocessing import Tokenizer
+from hivla_ros.policy.preprocessing import command_tokenizer
 
 PARITY_SAMPLES = 8
 
 
-def save_checkpoint(
-    folder: Path, manifest: Manifest, samples: Samples, network: PolicyNetwork
-) -> None:
-    """All of a policy but its graph, which `hivla export` can add if training is cut short."""
+def save_weights(folder: Path, manifest: Manifest, weights: Mapping[str, torch.Tensor]) -> None:
     (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1) + '\n', encoding='utf-8')
-    weights = {name: tensor.contiguous() for name, tensor in network.state_dict().items()}
-    safetensors.torch.save_file(weights, folder / WEIGHTS)
-    rows = np.linspace(0, len(samples) - 1, PARITY_SAMPLES).astype(int)
-    tokenize = Tokenizer(manifest.vocabulary)
+    plain = {name: tensor.cpu().contiguous() for name, tensor in weights.items()}
+    safetensors.torch.save_file(plain, folder / WEIGHTS)
+
+
+def save_samples(folder: Path, manifest: Manifest, columns: Mapping[str, Array]) -> None:
+    """Some inputs, and what the saved weights make of them."""
+    rows = np.linspace(0, len(columns['state']) - 1, PARITY_SAMPLES).astype(int)
+    tokenize = command_tokenizer(manifest, folder)
     # Prefixes from empty to full, so that an engine is checked on them too.
-    slots, recorded = manifest.max_prefix, samples.column('chunk', rows)
+    slots = manifest.max_prefix
     lengths = np.linspace(0, slots, len(rows)).astype(int)
     states = [
-        with_prefix(state, chunk[:length], slots)
-        for state, chunk, length in zip(
-            samples.column('state', rows), recorded, lengths, strict=True
-        )
+        with_prefix(columns['state'][row], columns['chunk'][row, :length], slots)
+        for row, length in zip(rows, lengths, strict=True)
     ]
     inputs = {
-        'views': np.array(samples.views[rows]),
+        'views': np.array(columns['views'][rows]),
         'state': np.stack(states),
-        'tokens': np.stack([tokenize(samples.commands[row]) for row in rows]),
+        'tokens': np.stack([tokenize(text) for text in texts_of(columns['command'][rows])]),
     }
     chunk = TorchEngine(load_network(folder))(inputs)
     safetensors.numpy.save_file(inputs | {'chunk': chunk}, folder / SAMPLES)
@@ -65,4 +65,5 @@ def export_graph(folder: Path) -> None:
     # The exporter's notes hold stack traces, with this machine's paths.
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()
+    # Past protobuf's 2 GB, the weights go into a file beside the graph.
     program.save(folder / GRAPH, external_data=False)

@@ -1,48 +1,35 @@
 """The recipe of the shipped policy: imitate the expert, then learn to mend its own mistakes."""
 
-import functools
 import logging
 import math
-from pathlib import Path
+import shutil
 
-from hivla_ros.learning.policy_training import PolicyTrainer
-from hivla_ros.learning.samples import Samples
-from hivla_ros.learning.saving import export_graph, save_checkpoint
-from hivla_ros.learning.twin_samples import TwinCollector, policy_views
-from hivla_ros.policy.engines.torch_engine import TorchEngine
-from hivla_ros.policy.learned import LearnedPolicy
+from hivla_ros.learning.fitting import Run
+from hivla_ros.learning.policy_training import PolicyTrainer, load_base
+from hivla_ros.learning.recipe import Recipe
+from hivla_ros.learning.table import Table
+from hivla_ros.learning.twin_samples import TwinCollector, twin_source
 from hivla_ros.rig.description import Rig
-from hivla_ros.sim import expert
-from hivla_ros.sim.tasks import PLACEMENTS
 
 log = logging.getLogger(__name__)
 STEPS = 8000
 
 
-def train_twin_policy(
-    rig: Rig, out: Path, scratch: Path, steps: int, seed: int, prefix: bool = False
-) -> dict[str, float]:
-    """Every stage, data collection included, scales with `steps`."""
-    samples = Samples(scratch / 'views', policy_views(rig))
-    collector = TwinCollector(rig, samples, seed)
+def train_twin_policy(rig: Rig, recipe: Recipe, run: Run) -> dict[str, float]:
+    """Every stage, data collection included, scales with the steps."""
+    recipe, base = recipe.with_steps(STEPS), load_base(recipe, run)
+    assert recipe.steps and recipe.head_steps is not None
+    # The same seed gives the same samples, in each process and on resuming.
+    folder = run.work / f'samples-{run.team.rank}'
+    shutil.rmtree(folder, ignore_errors=True)
+    samples, count = Table(folder), recipe.samples or max(32, 6 * recipe.steps)
+    collector = TwinCollector(rig, samples, recipe.image_size, run.seed)
     log.info('Collecting demonstrations from the scripted expert')
-    collector.collect(max(32, 6 * steps))
-    manifest = samples.manifest(
-        rig.name, rig.joints, 'servo_angle', expert.RATE, list(PLACEMENTS), prefix
-    )
-    trainer = PolicyTrainer(
-        manifest, samples, functools.partial(save_checkpoint, out, manifest, samples)
-    )
-    log.info('Training the whole network')
-    trainer.train_whole(steps)
-    trainer.train_head(steps)
-    learner = LearnedPolicy(manifest, TorchEngine(trainer.network), 'torch')
-    for share in (1.5, 3):
+    collector.collect(count)
+    trainer = PolicyTrainer(twin_source(rig), samples, recipe, run, base)
+    trainer.train()
+    for number in range(1, recipe.rounds + 1):
         log.info('Letting the policy drive, while the expert labels')
-        collector.collect(math.ceil(1.5 * steps), learner)
-        losses = trainer.train_head(math.ceil(share * steps))
-    if prefix:
-        log.info('Training the head to go on from a prefix')
-        losses = trainer.train_prefix(2 * steps)
-    export_graph(out)
-    return losses
+        collector.collect(math.ceil(count / 4), trainer.policy())
+        trainer.train_head(f'round_{number}', math.ceil(1.5 * number * recipe.head_steps))
+    return trainer.finish()

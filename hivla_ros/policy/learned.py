@@ -33,7 +33,12 @@ def with_prefix(joints: Array, prefix: Array | tuple[()], slots: int) -> Array:
 
 class LearnedPolicy:
     def __init__(
-        self, manifest: Manifest, engine: Engine, engine_name: str, parity_error: float = 0.0
+        self,
+        manifest: Manifest,
+        tokenizer: Tokenizer,
+        engine: Engine,
+        engine_name: str,
+        parity_error: float = 0.0,
     ) -> None:
         self.manifest, self.engine_name, self.parity_error = manifest, engine_name, parity_error
         self.cameras, self.joints, self.rate = (
@@ -42,7 +47,7 @@ class LearnedPolicy:
             manifest.rate,
         )
         self._engine = engine
-        self._tokens = functools.lru_cache(maxsize=1)(Tokenizer(manifest.vocabulary))
+        self._tokens = functools.lru_cache(maxsize=1)(tokenizer)
 
     def infer(self, observation: Observation) -> Array:
         views = stack_views(observation.images, self.manifest.cameras, self.manifest.image_size)

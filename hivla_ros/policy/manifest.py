@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import Record, read_file, validate
+from hivla_ros.policy.design import Design, Vlm
 from hivla_ros.policy.interface import Description
 from hivla_ros.rig.description import Gripper, Rig
 
@@ -72,6 +73,8 @@ class Manifest(Record):
     commands: list[str] = Field(min_length=1)
     vocabulary: list[str]
     statistics: Statistics
+    design: Design | None = None
+    """None for the small network with its direct head."""
 
     @model_validator(mode='after')
     def _statistics_fit(self) -> 'Manifest':
@@ -81,6 +84,10 @@ class Manifest(Record):
                     f'statistics.{name} has {len(values)} values for {len(self.joints)} joints'
                 )
         return self
+
+    @property
+    def vlm(self) -> Vlm | None:
+        return self.design.vlm if self.design else None
 
     @property
     def knows_only_the_twin(self) -> bool:

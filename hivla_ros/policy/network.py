@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from hivla_ros.policy.manifest import Manifest
-from hivla_ros.policy.preprocessing import MAX_WORDS, UNKNOWN
+from hivla_ros.policy.preprocessing import FIRST_WORD, MAX_WORDS
 
 KEYPOINTS = 4
 STRIDE = 4
@@ -24,10 +24,14 @@ def _convolution(inputs: int, outputs: int, kernel: Any, stride: Any = 1) -> nn.
     )
 
 
+def feature_count(manifest: Manifest) -> int:
+    return len(manifest.cameras) * KEYPOINTS * (3 + _CONTEXT) + TEXT_WIDTH
+
+
 class CommandEncoder(nn.Module):
     def __init__(self, vocabulary: int) -> None:
         super().__init__()
-        self.embedding = nn.Embedding(vocabulary + UNKNOWN + 1, 32)
+        self.embedding = nn.Embedding(vocabulary + FIRST_WORD, 32)
         self.phrases = nn.Sequential(
             nn.Conv1d(32, 48, 5, padding=2), nn.ReLU(), nn.Conv1d(48, 96, 5, padding=2), nn.ReLU()
         )
@@ -46,7 +50,8 @@ class Perception(nn.Module):
     def __init__(self, manifest: Manifest) -> None:
         super().__init__()
         self.cameras = len(manifest.cameras)
-        self.command = CommandEncoder(len(manifest.vocabulary))
+        vlm = manifest.vlm
+        self.command = CommandEncoder(vlm.vocabulary_size if vlm else len(manifest.vocabulary))
         # Square patches, with each run of pixels read as channels: three would starve SIMD units.
         self.fine = _convolution(3 * STRIDE, _CHANNELS, (STRIDE, 1), (STRIDE, 1))
         self.coarse = nn.Sequential(
@@ -62,7 +67,6 @@ class Perception(nn.Module):
         )
         grid = torch.stack([x, y, torch.ones_like(x)]).flatten(1)
         self.register_buffer('grid', grid, persistent=False)
-        self.features = self.cameras * KEYPOINTS * (3 + _CONTEXT) + TEXT_WIDTH
 
     def forward(self, views: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """Features, and per camera and keypoint a logit for each cell and one for "not seen"."""
@@ -88,8 +92,8 @@ class Perception(nn.Module):
             return torch.cat([points, context.flatten(1), text], 1), logits
 
 
-class ActionHead(nn.Module):
-    """A residual network from features and joints to a chunk of joint goals."""
+class Units(nn.Module):
+    """Between radians and a network's own scale, and the prefix that follows the joints."""
 
     state_mean: Tensor
     state_scale: Tensor
@@ -97,12 +101,49 @@ class ActionHead(nn.Module):
     action_mean: Tensor
     action_scale: Tensor
 
-    def __init__(self, manifest: Manifest, features: int) -> None:
+    def __init__(self, manifest: Manifest) -> None:
         super().__init__()
         for name, values in manifest.statistics:
             self.register_buffer(name, torch.tensor(values), persistent=False)
+        self.joints, self.slots = len(manifest.joints), manifest.max_prefix
+
+    def state(self, packed: Tensor) -> Tensor:
+        return (self._joints(packed) - self.state_mean) / self.state_scale
+
+    def scaled(self, chunk: Tensor, packed: Tensor) -> Tensor:
+        return (chunk - self._centre(packed)) / self.action_scale.clamp(min=0.01)
+
+    def prefix(self, packed: Tensor) -> tuple[Tensor, Tensor] | None:
+        """Its rows in radians, and 1 for each that is used."""
+        if packed.shape[1] == self.joints:
+            return None
+        slots = packed[:, self.joints :].reshape(-1, self.slots, self.joints + 1)
+        rows, used = slots.split(self.joints, 2)
+        return rows, used
+
+    def chunk(self, output: Tensor, packed: Tensor) -> Tensor:
+        chunk = self._centre(packed) + self.action_scale * output
+        if not (prefix := self.prefix(packed)):
+            return chunk
+        rows, used = prefix
+        first = used * rows + (1 - used) * chunk[:, : self.slots]
+        return torch.cat([first, chunk[:, self.slots :]], 1)
+
+    def _joints(self, packed: Tensor) -> Tensor:
+        return packed[:, : self.joints] if self.slots else packed
+
+    def _centre(self, packed: Tensor) -> Tensor:
+        return self.anchor * self._joints(packed)[:, None] + self.action_mean
+
+
+class ActionHead(nn.Module):
+    """The direct head: a residual network from features and joints to a chunk of joint goals."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        super().__init__()
+        self.units = Units(manifest)
         self._shape = manifest.chunk_length, len(manifest.joints)
-        self.from_features = nn.Linear(features, WIDTH)
+        self.from_features = nn.Linear(feature_count(manifest), WIDTH)
         self.from_state = nn.Linear(len(manifest.joints), WIDTH)
         self.blocks = nn.ModuleList(
             nn.Sequential(
@@ -112,40 +153,29 @@ class ActionHead(nn.Module):
         )
         self.norm = nn.LayerNorm(WIDTH)
         self.out = nn.Linear(WIDTH, self._shape[0] * self._shape[1])
-        self._slots = manifest.max_prefix
-        if self._slots:
+        if slots := manifest.max_prefix:
             # Zeros, so that a trained head can be given a prefix and lose nothing.
-            self.from_prefix = nn.Linear(self._slots * (self._shape[1] + 1), WIDTH, bias=False)
+            self.from_prefix = nn.Linear(slots * (self._shape[1] + 1), WIDTH, bias=False)
             nn.init.zeros_(self.from_prefix.weight)
 
     def forward(self, features: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """The chunk, and the hidden state that training reads reasoning from."""
-        packed, joints = state, self._shape[1]
-        state = packed[:, :joints] if self._slots else packed
-        hidden = self.from_features(features) + self.from_state(
-            (state - self.state_mean) / self.state_scale
-        )
-        centre = self.anchor * state[:, None] + self.action_mean
-        if packed.shape[1] > joints:
-            prefix, used = packed[:, joints:].reshape(-1, self._slots, joints + 1).split(joints, 2)
-            scaled = used * (prefix - centre) / self.action_scale.clamp(min=0.01)
+        hidden = self.from_features(features) + self.from_state(self.units.state(state))
+        if prefix := self.units.prefix(state):
+            rows, used = prefix
+            scaled = used * self.units.scaled(rows, state)
             hidden = hidden + self.from_prefix(torch.cat([scaled, used], 2).flatten(1))
         for block in self.blocks:
             hidden = hidden + block(hidden)
         hidden = self.norm(hidden)
-        output = self.out(hidden).float().view(-1, *self._shape)
-        chunk = centre + self.action_scale * output
-        if packed.shape[1] > joints:
-            first = used * prefix + (1 - used) * chunk[:, : self._slots]
-            chunk = torch.cat([first, chunk[:, self._slots :]], 1)
-        return chunk, hidden
+        return self.units.chunk(self.out(hidden).float().view(-1, *self._shape), state), hidden
 
 
 class PolicyNetwork(nn.Module):
     def __init__(self, manifest: Manifest) -> None:
         super().__init__()
         self.perception = Perception(manifest)
-        self.head = ActionHead(manifest, self.perception.features)
+        self.head = ActionHead(manifest)
 
     def forward(self, views: Tensor, state: Tensor, tokens: Tensor) -> Tensor:
         return self.head(self.perception(views, tokens)[0], state)[0]

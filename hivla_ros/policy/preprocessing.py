@@ -1,17 +1,19 @@
 """Turns pictures and words into network inputs, for training and running alike."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from hivla_ros.contract.arrays import Array, Images
 from hivla_ros.contract.errors import BadInputError
-from hivla_ros.policy.manifest import View
+from hivla_ros.policy.design import TOKENIZER
+from hivla_ros.policy.manifest import Manifest, View
 
 MAX_WORDS = 32
-PADDING, UNKNOWN = 0, 1
+PADDING, UNKNOWN, FIRST_WORD = 0, 1, 2
 
 
 def cropped(images: Images, camera: str, view: View) -> Array:
@@ -43,9 +45,26 @@ def words(command: str) -> list[str]:
 
 
 class Tokenizer:
-    def __init__(self, vocabulary: Sequence[str]) -> None:
-        self._ids = {word: index for index, word in enumerate(vocabulary, UNKNOWN + 1)}
+    """Text as a fixed number of ids, by a list of words or by a VLM's own tokenizer file."""
 
-    def __call__(self, command: str) -> Array:
-        ids = [self._ids.get(word, UNKNOWN) for word in words(command)[:MAX_WORDS]]
-        return np.array(ids + [PADDING] * (MAX_WORDS - len(ids)), np.int32)
+    def __init__(self, source: Sequence[str] | Path, length: int = MAX_WORDS) -> None:
+        self._length = length
+        self._encode: Callable[[str], list[int]]
+        if isinstance(source, Path):
+            import tokenizers
+
+            own = tokenizers.Tokenizer.from_file(str(source))
+            self._encode = lambda text: [
+                FIRST_WORD + id_ for id_ in own.encode(text, add_special_tokens=False).ids
+            ]
+        else:
+            ids = {word: index for index, word in enumerate(source, FIRST_WORD)}
+            self._encode = lambda text: [ids.get(word, UNKNOWN) for word in words(text)]
+
+    def __call__(self, text: str) -> Array:
+        ids = self._encode(text)[: self._length]
+        return np.array(ids + [PADDING] * (self._length - len(ids)), np.int32)
+
+
+def command_tokenizer(manifest: Manifest, folder: Path) -> Tokenizer:
+    return Tokenizer(folder / TOKENIZER if manifest.vlm else manifest.vocabulary)

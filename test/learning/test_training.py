@@ -17,7 +17,7 @@ def test_a_point_is_shared_among_the_cells_around_it():
 
 
 def test_the_twin_recipe_gives_a_policy_with_no_reasoning_in_it(hivla, tmp_path, rig):
-    status, result, _ = hivla('train', '--out', 'new', '--steps', 8)
+    status, result, _ = hivla('train', '--out', 'new', '--steps', 2)
     assert status == 0 and {'subtask', 'phase', 'geometry'} < result['losses'].keys()
     load_policy(tmp_path / 'new').manifest.check_against(rig)
     weights = load_file(tmp_path / 'new/weights.safetensors')

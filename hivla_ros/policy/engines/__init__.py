@@ -16,6 +16,7 @@ from hivla_ros.contract.errors import BadInputError, HivlaError
 from hivla_ros.contract.settings import EngineName
 from hivla_ros.policy.learned import Engine, LearnedPolicy
 from hivla_ros.policy.manifest import SAMPLES, Manifest, read_manifest
+from hivla_ros.policy.preprocessing import command_tokenizer
 
 log = logging.getLogger(__name__)
 TOLERANCE = 0.005
@@ -27,9 +28,9 @@ def load_policy(folder: Path, engine: EngineName = 'auto', threads: int = 1) -> 
     name, reason = choose_engine() if engine == 'auto' else (engine, 'as set')
     with explaining_failures(folder, name):
         run = engine_module(name).open_engine(folder, threads)
-        error = parity_error(run, folder, manifest)
+        error, tokenizer = parity_error(run, folder, manifest), command_tokenizer(manifest, folder)
     accept(folder, name, reason, error, TOLERANCE)
-    return LearnedPolicy(manifest, run, name, error)
+    return LearnedPolicy(manifest, tokenizer, run, name, error)
 
 
 def engine_module(name: str) -> Any:

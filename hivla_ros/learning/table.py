@@ -1,0 +1,59 @@
+"""Named arrays on disk with a row for each sample, so that they need not fit in memory."""
+
+import json
+import math
+import os
+from pathlib import Path
+
+import numpy as np
+
+from hivla_ros.contract.arrays import Array
+
+_INDEX = 'index.json'
+
+
+class Table:
+    """It opens as it was when last sealed, or else empty."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+        index = json.loads((folder / _INDEX).read_bytes()) if (folder / _INDEX).exists() else {}
+        self._count: int = index.get('count', 0)
+        self._layouts: dict[str, tuple[str, list[int]]] = index.get('layouts', {})
+
+    def __len__(self) -> int:
+        return self._count
+
+    def extend(self, **columns: Array) -> None:
+        for name, rows in columns.items():
+            self.declare(name, rows.dtype.str, rows.shape[1:])
+            self.write(name, (self._count,), rows)
+        self._count += len(rows)
+
+    def declare(self, name: str, dtype: str, shape: tuple[int, ...]) -> None:
+        self._layouts[name] = dtype, list(shape)
+        (self.folder / name).touch()
+
+    def write(self, name: str, place: tuple[int, ...], values: Array) -> None:
+        """At a leading index. Through a memory map, a full disk would kill the process."""
+        dtype, shape = self._layouts[name]
+        offset = sum(index * math.prod(shape[axis:]) for axis, index in enumerate(place))
+        with (self.folder / name).open('r+b') as file:
+            file.seek(offset * np.dtype(dtype).itemsize)
+            file.write(np.ascontiguousarray(values, dtype).view(np.uint8).data)
+
+    def seal(self) -> None:
+        for name in self._layouts:
+            with (self.folder / name).open('rb') as file:
+                os.fsync(file)
+        draft = self.folder / f'{_INDEX}.draft'
+        draft.write_text(json.dumps({'count': self._count, 'layouts': self._layouts}))
+        draft.replace(self.folder / _INDEX)
+
+    @property
+    def columns(self) -> dict[str, Array]:
+        return {
+            name: np.memmap(self.folder / name, dtype, 'r', shape=(self._count, *shape))
+            for name, (dtype, shape) in self._layouts.items()
+        }

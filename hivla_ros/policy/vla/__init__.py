@@ -1,0 +1,1 @@
+"""The full model: a backbone, and an action expert that reads its keys and values."""
