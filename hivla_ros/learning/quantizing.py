@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import onnx
@@ -21,7 +22,24 @@ _SMOOTHING = {'Conv': 0.8, 'MatMul': 0.7}
 """How much of the channels' unevenness is moved into the weights."""
 _LEAST = 0.1
 """A channel that was quiet in calibration still gets this share of the usual range."""
+_EARLY = 0.1
+"""This share of the products, the first, stays in floats: all the others magnify its errors.
+
+In SmolVLA's vision tower, the first layer would cause a third of the squared error.
+"""
+_MAX_NOISE = 0.03
+"""So does one whose usual output would be this much noise, as when a few tokens are huge."""
 _DAMPING = 1e-3
+_BLOCK = 64
+
+
+class _Grid(NamedTuple):
+    """How a tensor is rounded, once each channel has been centred and divided by its factor."""
+
+    centre: Array
+    factors: Array
+    step: float
+    zero: int
 
 
 def quantize(source: Path, target: Path, inputs: Iterable[Mapping[str, Array]]) -> None:
@@ -43,11 +61,14 @@ def round_weights(weights: Array, moments: Array | None) -> tuple[Array, Array]:
         return np.rint(weights / step[:, None]), step
     damping = _DAMPING * np.trace(moments) / len(moments) + 1e-12
     shares = np.linalg.cholesky(np.linalg.inv(moments + damping * np.eye(len(moments))))
-    columns, errors = weights.T / step, np.zeros(weights.T.shape)
-    for index, row in enumerate(shares):
-        wanted = columns[index] - row[:index] @ errors[:index]
-        columns[index] = np.rint(wanted).clip(-127, 127)
-        errors[index] = (wanted - columns[index]) / row[index]
+    columns, errors = np.ascontiguousarray(weights.T / step), np.zeros(weights.T.shape)
+    for start in range(0, len(shares), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        columns[block] -= shares[block, :start] @ errors[:start]
+        for index, row in enumerate(shares[block], start):
+            wanted = columns[index] - row[start:index] @ errors[start:index]
+            columns[index] = np.rint(wanted).clip(-127, 127)
+            errors[index] = (wanted - columns[index]) / row[index]
     return columns.T, step
 
 
@@ -75,48 +96,69 @@ class _Editor:
         return node.input[0], tuple(self._constants[node.input[1]].dims[2:]) or None
 
     def rewrite(self) -> None:
-        rounded: dict[str, tuple[str, Array]] = {}
+        grids = {key[0]: self._grid(key[0], flow) for key, flow in self.flows.items()}
+        early = list(self._products)[: int(_EARLY * len(self._products))]
+        rounded: dict[str, str] = {}
         for node in self._graph.node:
             if node.output[0] not in self._products:
                 self._nodes.append(node)
                 continue
-            flow, source = self.flows[self._key(node)], node.input[0]
+            flow, grid = self.flows[self._key(node)], grids[source := node.input[0]]
+            if not flow.is_bytes and (node.output[0] in early or self._is_noisy(node, flow, grid)):
+                self._nodes.append(node)
+                continue
             if source not in rounded:
-                rounded[source] = self._round_input(node, flow)
-            self._product(node, flow, *rounded[source])
+                rounded[source] = self._round_input(node, flow, grid)
+            self._product(node, flow, rounded[source], grid)
         replace_nodes(self._graph, self._nodes, list(self._constants.values()))
 
-    def _round_input(self, node: onnx.NodeProto, flow: Flow) -> tuple[str, Array]:
-        """The rounded tensor, and what each of its channels has been divided by."""
-        name = source = node.input[0]
-        factors, step, zero = np.ones(len(flow.mean)), 1.0, 128
-        if not flow.is_bytes:
-            readers = [self._weights(p) for p in self._products.values() if p.input[0] == name]
-            heft = _floored(np.max([np.abs(weights).max((0, 2)) for weights in readers], 0))
-            share = _SMOOTHING[node.op_type]
-            factors = _floored(np.maximum(flow.high, -flow.low)) ** share / heft ** (1 - share)
-            shape = (1, -1, 1, 1) if node.op_type == 'Conv' else (-1,)
-            scale = self._constant(f'{name}/by', 1 / factors.reshape(shape))
-            source = self._add('Mul', [name, scale], f'{name}/even')
-            low, high = (flow.low / factors).min(), (flow.high / factors).max()
-            step = max(high - low, 1e-12) / 255
-            zero = round(-low / step)
-        grid = [
-            self._constant(f'{name}/step', np.array(step)),
-            self._constant(f'{name}/zero', np.array(zero), np.uint8),
-        ]
-        integers = self._add('QuantizeLinear', [source, *grid], f'{name}/integers')
-        return self._add('DequantizeLinear', [integers, *grid], f'{name}/rounded'), factors
+    def _grid(self, name: str, flow: Flow) -> _Grid:
+        if flow.is_bytes:
+            return _Grid(flow.centre, np.ones(len(flow.mean)), 1.0, 128)
+        readers = [node for node in self._products.values() if node.input[0] == name]
+        heft = _floored(np.max([np.abs(self._weights(node)).max((0, 2)) for node in readers], 0))
+        share = _SMOOTHING[readers[0].op_type]
+        factors = _floored(np.maximum(flow.high, -flow.low)) ** share / heft ** (1 - share)
+        low, high = (flow.low / factors).min(), (flow.high / factors).max()
+        step = max(high - low, 1e-12) / 255
+        # Zero stays on the grid: after a GELU or a ReLU, most values would share its error.
+        centre = np.rint(flow.centre / factors / step) * step * factors
+        return _Grid(centre, factors, step, round(-low / step))
 
-    def _product(self, node: onnx.NodeProto, flow: Flow, source: str, factors: Array) -> None:
-        name, is_conv = node.output[0], node.op_type == 'Conv'
+    def _is_noisy(self, node: onnx.NodeProto, flow: Flow, grid: _Grid) -> bool:
+        if not flow.some_rows:
+            return False
+        weights = self._weights(node)[..., 0]
+        usual = np.median(np.linalg.norm(flow.some_rows @ weights.T, axis=1))
+        noise = np.linalg.norm(weights * grid.factors) * grid.step / math.sqrt(12)
+        return bool(noise > _MAX_NOISE * usual)
+
+    def _round_input(self, node: onnx.NodeProto, flow: Flow, grid: _Grid) -> str:
+        name = source = node.input[0]
+        if not flow.is_bytes:
+            shape = (1, -1, 1, 1) if node.op_type == 'Conv' else (-1,)
+            scale = self._constant(f'{name}/by', 1 / grid.factors.reshape(shape))
+            source = self._add('Mul', [name, scale], f'{name}/even')
+        if grid.centre.any():
+            offset = self._constant(f'{name}/offset', -grid.centre / grid.factors)
+            source = self._add('Add', [source, offset], f'{name}/centred')
+        marks = [
+            self._constant(f'{name}/step', np.array(grid.step)),
+            self._constant(f'{name}/zero', np.array(grid.zero), np.uint8),
+        ]
+        integers = self._add('QuantizeLinear', [source, *marks], f'{name}/integers')
+        return self._add('DequantizeLinear', [integers, *marks], f'{name}/rounded')
+
+    def _product(self, node: onnx.NodeProto, flow: Flow, source: str, grid: _Grid) -> None:
+        name, is_conv, factors = node.output[0], node.op_type == 'Conv', grid.factors
         weights = self._weights(node) * factors[:, None]
         spread = np.repeat(factors, weights.shape[2])
         moments = None if flow.moments is None else flow.moments / np.outer(spread, spread)
         integers, step = round_weights(weights.reshape(len(weights), -1), moments)
-        # Rounding shifts each output's mean, which the bias takes back.
-        error = (integers * step[:, None]).reshape(weights.shape) - weights
-        shift = error.sum(2) @ (flow.mean / factors)
+        # Centring and rounding shift each output's mean, which the bias takes back.
+        kept = (integers * step[:, None]).reshape(weights.shape).sum(2)
+        shift = kept @ ((flow.mean - grid.centre) / factors)
+        shift -= weights.sum(2) @ (flow.mean / factors)
         stored = (integers if is_conv else integers.T).reshape(self._constants[node.input[1]].dims)
         parts = [
             self._constant(f'{name}/weights', stored, np.int8),
