@@ -52,7 +52,7 @@ def _export_foreign(
     foreign = Foreign(settings.policy, settings.foreign, camera_sizes(rig))
     radians = foreign.fit(rig).radians
     showings = [show_to_foreign(episode, foreign, rig) for episode in episodes]
-    seen = spread_over(showings, 2 * args.frames) if showings else []
+    seen = spread_over(showings, exporting.SHARES * args.frames) if showings else []
     request = exporting.Request(args.precision, args.tolerance, seen)
     return exporting.export_foreign(foreign, radians, settings, request, draft)
 

@@ -36,7 +36,7 @@ def add_commands(commands: Any) -> None:
         '--frames',
         type=whole(2, 256),
         default=16,
-        help='to compare on, and as many others to calibrate on (default: 16)',
+        help='to compare on; twice as many others calibrate and choose (default: 16)',
     )
 
     serve = add_command(commands, 'serve', "Offer a policy over openpi's websocket protocol.")

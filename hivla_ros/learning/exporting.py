@@ -32,6 +32,7 @@ _LADDERS: dict[str, list[Precision]] = {
     'onnxruntime': ['int8'],
 }
 _KEPT_SAMPLES = 2
+SHARES = 3
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,17 @@ class Request:
     precision: str = 'auto'
     tolerance: float = 0.01
     observations: Sequence[Observation] = ()
-    """In the policy's own units. Every other one calibrates, and the rest are the check."""
+    """In the policy's own units. Each one calibrates, or chooses, or is the check."""
+
+    def shares(self) -> tuple[list[Observation], list[Observation], list[Observation]]:
+        """Those three, drawn by lot so that each has every phase of an episode."""
+        order = np.random.default_rng(0).permutation(len(self.observations))
+        calibrating, choosing, checking = (
+            [self.observations[index] for index in order[first::SHARES]] for first in range(SHARES)
+        )
+        if self.precision == 'auto':
+            return calibrating, choosing, checking
+        return calibrating + choosing, [], checking
 
 
 def why_only_built(engine: str) -> str | None:
@@ -53,18 +64,24 @@ def export_foreign(
 ) -> dict[str, Any]:
     engine = settings.controller.engine
     name = engines.choose_engine()[0] if engine == 'auto' else engine
-    _check_request(name, request)
+    with engines.explaining_failures(out, name):
+        ladder = _ladder(name)
+    _check_request(name, ladder, request)
     exact, obstacle = foreign.folder(settings), why_only_built(name)
     manifest, runs_on = read_exported(exact), 'onnxruntime' if obstacle else name
     if set(manifest.precisions.values()) != {'fp32'}:
         raise BadInputError(f'{exact} has been rounded already. Export its checkpoint instead.')
     with tempfile.TemporaryDirectory(dir=out) as scratch, engines.explaining_failures(exact, name):
-        lowering = Lowering(exact, Path(scratch), runs_on, settings.controller.threads)
-        path = Path(scratch, SAMPLES) if request.observations else exact / SAMPLES
-        if request.observations:
-            _write_reference(foreign, lowering.network, settings, request.observations[1::2], path)
-        samples = read_samples(path, manifest)
-        _lower(lowering, name, request, samples, radians)
+        threads, (calibrating, choosing, checking) = settings.controller.threads, request.shares()
+        lowering = Lowering(exact, Path(scratch), runs_on, threads, 'bf16' in ladder)
+        path = Path(scratch, SAMPLES) if checking else exact / SAMPLES
+        if checking:
+            _write_reference(foreign, lowering.network, settings, checking + choosing, path)
+        known = read_samples(path, manifest)
+        samples = known[: len(known) - len(choosing)]
+        if 'int8' in ladder and request.precision in ('auto', 'int8'):
+            lowering.calibrate(calibrating)
+        _lower(lowering, ladder, request, known[len(samples) :], radians)
         errors = lowering.network.errors(samples) * radians
         per_joint = dict(zip(foreign.joints, errors.round(6).tolist(), strict=True))
         refuse_over_tolerance(per_joint, request.tolerance)
@@ -75,12 +92,12 @@ def export_foreign(
         _keep_samples(path, samples, out / SAMPLES)
     if manifest.takes_text:
         shutil.copyfile(exact / TOKENIZER, out / TOKENIZER)
-    changes = {'precisions': lowering.precisions, 'tolerance': request.tolerance}
-    manifest.model_copy(update=changes | {'conventions': foreign.conventions}).write(out)
+    changes = {'conventions': foreign.conventions, 'tolerance': request.tolerance}
+    lowering.manifest.model_copy(update=changes).write(out)
     source = 'LeRobot' if foreign.checkpoint or not request.observations else 'the 32-bit graphs'
     return {
         'engine': name,
-        'precisions': lowering.precisions,
+        'precisions': lowering.manifest.precisions,
         'compared_with': source,
         'frames': len(samples),
         'max_error_rad': max(per_joint.values()),
@@ -93,31 +110,44 @@ def refuse_over_tolerance(per_joint: dict[str, float], tolerance: float) -> None
     if over:
         raise HivlaError(
             f'Nothing was written: the export differs from its source by more than {tolerance} '
-            f'rad ({", ".join(over)}). Choose a higher --precision, or auto.'
+            f'rad ({", ".join(over)}). Choose a higher --precision, or auto with more --frames.'
         )
 
 
-def _check_request(engine: str, request: Request) -> None:
+def _ladder(engine: str) -> list[Precision]:
+    """Only what can be checked here: OpenVINO would run 32 bits in place of a missing bf16."""
     if engine not in _LADDERS:
         raise BadInputError(f'A checkpoint cannot run on {engine}. Choose from {list(_LADDERS)}.')
-    offered = ['auto', 'fp32', *_LADDERS[engine]]
+    return [
+        step
+        for step in _LADDERS[engine]
+        if step != 'bf16' or engines.engine_module(engine).has_bf16()
+    ]
+
+
+def _check_request(engine: str, ladder: list[Precision], request: Request) -> None:
+    offered, count = ['auto', 'fp32', *ladder], len(request.observations)
     if request.precision not in offered:
-        raise BadInputError(f'{engine} has no {request.precision}. Choose {", ".join(offered)}.')
-    if len(request.observations) == 1 or (request.precision == 'int8' and not request.observations):
-        raise BadInputError('Calibration needs frames of your own. Give episodes with --data.')
+        lacking = 'This CPU' if request.precision in _LADDERS[engine] else engine
+        raise BadInputError(f'{lacking} has no {request.precision}. Choose {", ".join(offered)}.')
+    if count < SHARES and (count or request.precision == 'int8'):
+        raise BadInputError(
+            f'Calibration needs at least {SHARES} frames of your own. Give episodes with --data.'
+        )
 
 
 def _lower(
-    lowering: Lowering, engine: str, request: Request, samples: list[Sample], radians: Array
+    lowering: Lowering,
+    ladder: list[Precision],
+    request: Request,
+    trials: list[Sample],
+    radians: Array,
 ) -> None:
-    ladder = [step for step in _LADDERS[engine] if request.precision in ('auto', step)]
-    if 'int8' in ladder:
-        lowering.calibrate(request.observations[::2])
-    if request.precision != 'auto':
-        for precision in ladder:
+    if trials:  # Made-up pictures are no ground for giving up precision.
+        lowering.lower_within(ladder, trials, radians, request.tolerance)
+    for precision in ladder:
+        if precision == request.precision:
             lowering.lower([stage for group in lowering.groups for stage in group], precision)
-    elif request.observations:  # Made-up pictures are no ground for giving up precision.
-        lowering.lower_within(ladder, samples, radians, request.tolerance)
 
 
 def _write_reference(
@@ -138,8 +168,9 @@ def _write_reference(
 
 def _keep_samples(source: Path, samples: list[Sample], target: Path) -> None:
     """An engine must reproduce these before it is used."""
-    arrays = {name: values[:_KEPT_SAMPLES] for name, values in load_file(source).items()}
-    save_samples(arrays, [sample.observation for sample in samples[:_KEPT_SAMPLES]], target)
+    kept = [sample.observation for sample in samples[:_KEPT_SAMPLES]]
+    arrays = {name: values[: len(kept)] for name, values in load_file(source).items()}
+    save_samples(arrays, kept, target)
 
 
 def save_samples(arrays: dict[str, Array], seen: Sequence[Observation], path: Path) -> None:

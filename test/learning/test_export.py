@@ -1,7 +1,9 @@
 import json
+import shutil
 
 import numpy as np
 import onnx
+import onnx.parser
 import pytest
 import yaml
 from small_checkpoints import CAMERAS, OPTIONS, STATED, STORED, settings_for, small_rig
@@ -11,11 +13,14 @@ from hivla_ros.contract.settings import make_settings
 from hivla_ros.data import exporting
 from hivla_ros.data.episode import Episode
 from hivla_ros.evaluation.replay import replay_policy
+from hivla_ros.learning import lowering
 from hivla_ros.learning.exporting import Request, export_foreign
-from hivla_ros.learning.quantizing import round_weights
+from hivla_ros.learning.quantizing import quantize, round_weights
+from hivla_ros.policy.engines import openvino_engine
 from hivla_ros.policy.engines.tensorrt_engine import why_unavailable
 from hivla_ros.policy.foreign.binding import Foreign
 from hivla_ros.policy.foreign.samples import made_up
+from hivla_ros.policy.foreign.staged import Network, open_network
 from hivla_ros.policy.opening import open_policy
 
 RIG = small_rig()
@@ -77,9 +82,80 @@ def test_an_impossible_request_is_refused(tmp_path, engine, precision, message):
         export('act', tmp_path, engine, precision, frames=0)
 
 
+def test_auto_reports_on_frames_that_neither_calibrated_nor_chose(tmp_path, monkeypatch):
+    uses, errors = [], Network.errors
+
+    def note(observations):
+        uses.append({one.images['cam_high'].tobytes() for one in observations})
+
+    def noting_errors(network, samples):
+        note(sample.observation for sample in samples)
+        return errors(network, samples)
+
+    monkeypatch.setattr(Network, 'errors', noting_errors)
+    monkeypatch.setattr(lowering.Lowering, 'calibrate', lambda _, seen: note(seen))
+    monkeypatch.setattr(lowering, 'quantize', lambda source, target, _: shutil.copy(source, target))
+    assert export('act', tmp_path, 'onnxruntime', 'auto', frames=6)['frames'] == 2
+    calibrated, *trials, reported = uses
+    chosen = set().union(*trials)
+    assert [len(calibrated), len(chosen), len(reported)] == [2, 2, 2]
+    assert len(calibrated | chosen | reported) == 6
+
+
+def test_bf16_is_never_recorded_where_it_could_not_be_checked(tmp_path, monkeypatch):
+    monkeypatch.setattr(openvino_engine, 'has_bf16', lambda: False)
+    with pytest.raises(BadInputError, match='This CPU has no bf16. Choose auto, fp32, int8'):
+        export('act', tmp_path, 'openvino', 'bf16')
+    result = export('act', tmp_path, 'openvino', 'auto', frames=12)
+    assert 'int8' in result['precisions'].values() and 'bf16' not in result['precisions'].values()
+    # Nor does a better CPU put bf16 between the integer products.
+    asked = []
+    monkeypatch.setattr(openvino_engine, 'has_bf16', lambda: True)
+    monkeypatch.setattr(openvino_engine, 'open_graph', lambda *given: asked.append(given[2]))
+    open_network(tmp_path, 'openvino', 1)
+    assert asked == ['fp32'] * 3
+
+
+def test_bf16_on_a_cpu_without_it_says_so(monkeypatch, caplog):
+    monkeypatch.setattr(openvino_engine, 'has_bf16', lambda: False)
+    openvino_engine.open_graph(STORED / 'act/exported/head.onnx', 1, 'bf16')
+    assert 'no bf16, so head.onnx runs in 32 bits' in caplog.text
+
+
+def rounded_product(folder, inputs):
+    """Whether it became an integer product, and its error for each row and output."""
+    weights = np.random.default_rng(0).normal(size=(32, 32)).astype('f')
+    model = onnx.parser.parse_model(
+        '<ir_version: 10, opset_import: ["": 20]> '
+        'one (float[256, 32] x) => (float[256, 32] y) {y = MatMul(x, w)}'
+    )
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, 'w'))
+    source, target, given = folder / 'exact', folder / 'rounded', {'x': inputs.astype('f')}
+    onnx.save(model, source)
+    quantize(source, target, [given])
+    found = openvino_engine.open_graph(target, 1)(given)['y']
+    return share_of_weights(target, onnx.TensorProto.INT8) > 0.5, found - inputs @ weights
+
+
+def test_int8_spends_its_steps_on_what_varies_and_keeps_zero_exact(tmp_path):
+    rng = np.random.default_rng(1)
+    inputs = rng.normal(size=(256, 32))
+    is_rounded, errors = rounded_product(tmp_path, inputs + rng.normal(0, 100, 32))
+    assert is_rounded and errors.std() < 0.15
+    is_rounded, errors = rounded_product(tmp_path, (inputs - 0.5).clip(0))
+    assert is_rounded and np.abs(errors.mean(0)).max() < 0.005
+
+
+def test_a_product_with_a_huge_token_stays_in_floats(tmp_path):
+    inputs = np.random.default_rng(1).normal(size=(256, 32))
+    inputs[0] *= 100
+    is_rounded, errors = rounded_product(tmp_path, inputs)
+    assert not is_rounded and np.abs(errors).max() < 0.001
+
+
 def test_rounding_makes_use_of_inputs_that_go_together():
     rng = np.random.default_rng(0)
-    inputs, weights = rng.normal(size=(500, 40)).cumsum(1), rng.normal(size=(8, 40))
+    inputs, weights = rng.normal(size=(500, 150)).cumsum(1), rng.normal(size=(8, 150))
 
     def error(moments):
         integers, step = round_weights(weights, moments)

@@ -1,6 +1,7 @@
 """OpenVINO on the CPU."""
 
 import functools
+import logging
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,6 +15,8 @@ from hivla_ros.policy.manifest import GRAPH
 sys.modules['openvino_telemetry'] = None  # type: ignore[assignment]
 import openvino  # noqa: E402
 from openvino import opset13  # noqa: E402
+
+log = logging.getLogger(__name__)
 
 
 class _Request:
@@ -33,11 +36,16 @@ class _Request:
         self.run = functools.partial(request.infer, share_outputs=True)
 
 
+def has_bf16() -> bool:
+    return 'BF16' in openvino.Core().get_property('CPU', 'OPTIMIZATION_CAPABILITIES')
+
+
 def open_graph(path: Path, threads: int, precision: Precision = 'fp32') -> Graph:
-    core = openvino.Core()
-    model = core.read_model(path)
-    has_bf16 = 'BF16' in core.get_property('CPU', 'OPTIMIZATION_CAPABILITIES')
-    floats = 'bf16' if has_bf16 and precision in ('bf16', 'int8') else 'f32'
+    """`precision` is that of its floats. Any integer products are written in the graph."""
+    model, floats = openvino.Core().read_model(path), 'bf16' if precision == 'bf16' else 'f32'
+    if floats == 'bf16' and not has_bf16():
+        log.warning('This CPU has no bf16, so %s runs in 32 bits, which is slower.', path.name)
+        floats = 'f32'
     request = _Request(model, threads, INFERENCE_PRECISION_HINT=floats)
     buffers = {
         name: buffer

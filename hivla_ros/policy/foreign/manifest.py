@@ -80,7 +80,12 @@ class ExportedManifest(Outline):
     sampler: Sampler | None = None
     precisions: dict[Stage, Precision]
     """One for each graph."""
+    int8_floats: Literal['fp32', 'bf16'] = 'bf16'
+    """What lay between an INT8 graph's integer products when it was checked."""
     tolerance: float = Field(TOLERANCE, gt=0, le=MAX_TOLERANCE)
+
+    def floats(self, precision: Precision) -> Precision:
+        return self.int8_floats if precision == 'int8' else precision
 
     def write(self, folder: Path) -> None:
         (folder / MANIFEST).write_text(self.model_dump_json(indent=1) + '\n', encoding='utf-8')

@@ -118,7 +118,7 @@ def open_network(folder: Path, engine: str, threads: int) -> Network:
     """With no check of its results."""
     manifest, module = read_exported(folder), engines.engine_module(engine)
     graphs = {
-        stage: module.open_graph(folder / f'{stage}.onnx', threads, precision)
+        stage: module.open_graph(folder / f'{stage}.onnx', threads, manifest.floats(precision))
         for stage, precision in manifest.precisions.items()
     }
     network = Network(manifest, graphs, folder)
