@@ -13,7 +13,7 @@ from pathlib import Path
 
 from hivla_ros.contract.settings import make_settings
 from hivla_ros.contract.settings.foreign import ForeignSettings
-from hivla_ros.evaluation.side_by_side import build_example
+from hivla_ros.evaluation.example_checkpoints import build_example
 from hivla_ros.policy.foreign.converting import converted
 from hivla_ros.policy.foreign.finding import find_checkpoint
 from hivla_ros.rig.files import load_rig

@@ -1,4 +1,4 @@
-"""Builds untrained checkpoints with LeRobot itself. It runs in LeRobot's Python."""
+"""Builds example checkpoints with LeRobot itself. It runs in LeRobot's Python."""
 
 # mypy: disable-error-code="import-not-found"
 
@@ -12,6 +12,8 @@ from huggingface_hub import hf_hub_download
 from lerobot.configs import FeatureType, PolicyFeature
 from lerobot.policies.factory import get_policy_class, make_policy_config, make_pre_post_processors
 from safetensors.torch import load_file
+
+from hivla_ros.evaluation.lerobot_lessons import teach
 
 _IMAGENET = {'mean': [0.485, 0.456, 0.406], 'std': [0.229, 0.224, 0.225]}
 
@@ -40,7 +42,10 @@ def build(job: dict[str, Any]) -> None:
         backbone = policy.model.backbone
         backbone.load_state_dict({name: weights[name] for name in backbone.state_dict()})
     statistics = {'observation.state': joints, 'action': joints} | dict.fromkeys(pictures, colours)
-    for part in (policy, *make_pre_post_processors(config, dataset_stats=statistics)):
+    before, after = make_pre_post_processors(config, dataset_stats=statistics)
+    if job.get('lessons'):
+        teach(policy, before, Path(job['lessons']))
+    for part in (policy, before, after):
         part.save_pretrained(job['out'])
 
 

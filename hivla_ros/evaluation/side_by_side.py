@@ -1,5 +1,7 @@
 """An exported checkpoint beside LeRobot's own inference, taking turns on the same new frames."""
 
+import hashlib
+import inspect
 import itertools
 import json
 import logging
@@ -8,6 +10,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +20,13 @@ from safetensors.numpy import load_file
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.settings import Settings
-from hivla_ros.contract.settings.foreign import Conventions
+from hivla_ros.evaluation.example_checkpoints import CONVENTIONS, build_example, expert_moments
 from hivla_ros.evaluation.statistics import percentiles_ms
+from hivla_ros.learning import calibration, exporting, lowering, quantizing
 from hivla_ros.learning.exporting import Request, export_foreign, save_samples
 from hivla_ros.policy import engines
 from hivla_ros.policy.foreign import converting, lerobot_process
 from hivla_ros.policy.foreign.binding import Foreign, camera_sizes
-from hivla_ros.policy.foreign.checkpoint import Sizes
 from hivla_ros.policy.foreign.samples import write_samples
 from hivla_ros.policy.foreign.staged import Network, load_network
 from hivla_ros.policy.foreign.statistics import unnormalise
@@ -33,33 +36,12 @@ from hivla_ros.rig.files import load_rig
 
 log = logging.getLogger(__name__)
 TOLERANCE, OVER_FASTEST, OVER_GPU = 0.01, 2.0, 3.0
+LEAST_RANGE = 0.5
+"""Radians that the pictures must move an action. A policy that ignores them forgives any error."""
 _QUIET = 0.1
 """Other work slows LeRobot far more than us, so a run beside more of it cannot pass."""
-_WARM_UPS, _LEAST_CALLS, _MOST_CALLS, _EXPORT_FRAMES = 2, 5, 40, 16
-# Of the actions in ACT's 50 demonstrations of a simulated cube transfer (Zhao et al., 2023).
-_MEAN = [-0.008, -0.628, 1.031, -0.047, -0.472, -0.075, 0.374]
-_MEAN += [-0.037, -0.326, 0.9, -0.214, -0.318, -0.234, 0.552]
-_STD = [0.013, 0.296, 0.167, 0.046, 0.148, 0.088, 0.307]
-_STD += [0.106, 0.276, 0.181, 0.263, 0.307, 0.531, 0.384]
+_WARM_UPS, _LEAST_CALLS, _MOST_CALLS, _EXPORT_FRAMES, _RANGE_FRAMES = 2, 5, 40, 24, 8
 _COMMAND = 'put the red cube in the blue cup'
-_EXAMPLE = Conventions(gripper='0..1', joints='aloha', rate=50)
-
-
-def build_example(
-    python: Path, architecture: str, cameras: Sizes, out: Path, options: dict[str, Any]
-) -> None:
-    """An untrained checkpoint. `backbone` among the options names weights on the hub."""
-    with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
-        job = {
-            'architecture': architecture,
-            'cameras': cameras,
-            'statistics': {'mean': _MEAN, 'std': _STD},
-            'options': {name: value for name, value in options.items() if name != 'backbone'},
-            'backbone': options.get('backbone'),
-            'out': f'{scratch}/draft',
-        }
-        lerobot_process.run(python, 'hivla_ros.evaluation.lerobot_examples', job)
-        Path(scratch, 'draft').rename(out)
 
 
 def compare(
@@ -72,14 +54,15 @@ def compare(
 ) -> dict[str, Any]:
     """On the checkpoint that the settings name, or else on an example of full size."""
     python, rig = lerobot_process.find_python(settings.foreign), load_rig(settings.rig)
-    threads, example = len(os.sched_getaffinity(0)), engines.cache_folder() / 'bench' / architecture
+    threads, lessons = len(os.sched_getaffinity(0)), options.get('lessons')
+    example = engines.cache_folder() / 'bench' / f'{architecture}{lessons or ""}'
     controller = settings.controller.model_copy(update={'threads': threads})
     settings = settings.model_copy(update={'controller': controller})
     example.parent.mkdir(parents=True, exist_ok=True)
     if not (settings.policy or example.exists()):
         log.info('Building a checkpoint with LeRobot. It is kept in %s.', example)
         build_example(python, architecture, dict.fromkeys(cameras, (640, 480)), example, options)
-    stated = settings.foreign if settings.policy else _EXAMPLE
+    stated = settings.foreign if settings.policy else CONVENTIONS
     foreign = Foreign(settings.policy or str(example), stated, camera_sizes(rig))
     if not foreign.checkpoint or foreign.outline.architecture != architecture:
         raise BadInputError(f"Give one of LeRobot's {architecture} checkpoints, or no --policy.")
@@ -97,12 +80,15 @@ def compare(
     fastest = min(theirs, key=median.__getitem__)
     speedup, over_fastest = (median[way] / median['ours'] for way in ('default', fastest))
     is_fast = speedup >= OVER_GPU if on_gpu else speedup >= target and over_fastest >= OVER_FASTEST
+    moved = range_from_pictures(ours, observations[_WARM_UPS:][:_RANGE_FRAMES], radians)
+    missed = shortfalls(is_fast, errors['ours'], moved, others)
+    training = f'its decoder fitted to {lessons} moments' if lessons else 'untrained'
     return {
         'speedup': round(speedup, 2),
         'baseline': "LeRobot's default inference",
         'speedup_over_fastest': round(over_fastest, 2),
         'fastest': fastest,
-        'checkpoint': settings.policy or 'full size and untrained, on a pretrained backbone',
+        'checkpoint': settings.policy or f'full size, on a pretrained backbone, {training}',
         'engine': ours.engine_name,
         'precisions': ours.manifest.precisions,
         'threads': threads,
@@ -110,16 +96,29 @@ def compare(
         'ms': {way: percentiles_ms(values) for way, values in times.items()},
         'max_error_rad': errors['ours'],
         'lerobots_own_error_rad': {way: errors[way] for way in theirs[1:]},
-        'range_of_actions_rad': float((np.ptp(chunks['default'], axis=0) * radians).max()),
+        'range_from_pictures_rad': moved,
         'cpu_taken_by_others': round(others, 2),
-        'passed': is_fast and errors['ours'] <= TOLERANCE and others <= _QUIET,
+        'shortfalls': missed,
+        'passed': not missed,
     }
+
+
+def shortfalls(is_fast: bool, error: float, moved: float, others: float) -> list[str]:
+    met = {
+        'slower than the target': is_fast,
+        f'over {TOLERANCE} rad of error': error <= TOLERANCE,
+        f'the pictures move the actions by under {LEAST_RANGE} rad': moved >= LEAST_RANGE,
+        'other work took the CPU': others <= _QUIET,
+    }
+    return [shortfall for shortfall, is_met in met.items() if not is_met]
 
 
 def _exported(foreign: Foreign, radians: Array, rig: Rig, settings: Settings) -> Network:
     """As `hivla export --data` would write it, from frames other than those that are timed."""
     exact, options = foreign.folder(settings), settings.controller
-    folder = engines.cache_folder() / 'bench' / f'{exact.name}-{options.engine}-{settings.seed}'
+    code = ''.join(map(inspect.getsource, (calibration, exporting, lowering, quantizing)))
+    key = hashlib.sha256(repr((code, options.engine, settings.seed)).encode()).hexdigest()
+    folder = engines.cache_folder() / 'bench' / f'{exact.name}-{key[:8]}'
     if not folder.exists():
         seen = list(itertools.islice(_frames(foreign, rig, settings.seed), _EXPORT_FRAMES))
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
@@ -131,24 +130,22 @@ def _exported(foreign: Foreign, radians: Array, rig: Rig, settings: Settings) ->
 
 def _frames(foreign: Foreign, rig: Rig, seed: int) -> Iterator[Observation]:
     """The twin's pictures along the expert's way, and joints like those of the training data."""
-    from hivla_ros.sim import cups
-    from hivla_ros.sim.cameras import TwinCameras
-    from hivla_ros.sim.practice import practise
-    from hivla_ros.sim.twin import Twin
+    rng, names = np.random.default_rng(seed), foreign.outline.cameras
+    for images, _ in expert_moments(rig, dict(zip(names, foreign.cameras, strict=True)), seed):
+        joints = unnormalise(rng.normal(size=len(foreign.joints)), foreign.outline.state)
+        yield Observation(images, joints, _COMMAND)
 
-    twin, rng = Twin(rig), np.random.default_rng(seed)
-    cameras, names = TwinCameras(twin), zip(foreign.outline.cameras, foreign.cameras, strict=True)
-    sources = dict(names)
-    while True:
-        for _ in itertools.islice(practise(twin, cups.layout(rng), rng), 0, None, 7):
-            # Sensor noise, without which a camera on a resting arm would repeat its frame.
-            clean = {theirs: cameras.render(ours) for theirs, ours in sources.items()}
-            images = {
-                name: (image + rng.normal(0, 2, image.shape)).clip(0, 255).astype(np.uint8)
-                for name, image in clean.items()
-            }
-            joints = unnormalise(rng.normal(size=len(foreign.joints)), foreign.outline.state)
-            yield Observation(images, joints, _COMMAND)
+
+def range_from_pictures(network: Network, seen: list[Observation], radians: Array) -> float:
+    """The most that an action varies when only the pictures do: same joints, same noise."""
+    first = replace(seen[0], noise=_noise(network, 1)[0])
+    chunks = [network.infer(replace(first, images=one.images)) for one in seen]
+    return float((np.ptp(chunks, axis=0) * radians).max())
+
+
+def _noise(network: Network, count: int) -> Array:
+    shape = network.manifest.sampler.noise_shape if network.manifest.sampler else (0,)
+    return np.random.default_rng(0).standard_normal((count, *shape), np.float32)
 
 
 def _take_turns(
@@ -161,8 +158,7 @@ def _take_turns(
 ) -> tuple[dict[str, list[float]], dict[str, Array], float]:
     """Times and chunks by way of running, and the share of the CPU that other work took."""
     assert foreign.checkpoint
-    shape = ours.manifest.sampler.noise_shape if ours.manifest.sampler else (0,)
-    noise = np.random.default_rng(0).standard_normal((len(observations), *shape), np.float32)
+    noise = _noise(ours, len(observations))
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, 'samples')
         write_samples(path, foreign.outline, observations)
