@@ -55,7 +55,9 @@ def keys(on_key: Callable[[str], None], on_paste: Callable[[str], None]) -> Iter
 
 
 @contextlib.contextmanager
-def lines(on_line: Callable[[str], None]) -> Iterator[None]:
+def lines(
+    on_line: Callable[[str], None], on_end: Callable[[], None] = lambda: None
+) -> Iterator[None]:
     unfinished = ''
 
     def on_text(text: str) -> None:
@@ -64,6 +66,8 @@ def lines(on_line: Callable[[str], None]) -> Iterator[None]:
         unfinished = rest[:_MAX_LINE]
         for line in finished:
             on_line(line)
+        if not text:
+            on_end()
 
     with _reading(on_text):
         yield

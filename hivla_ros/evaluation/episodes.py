@@ -1,18 +1,22 @@
 """Runs a suite's episodes in lockstep."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from functools import partial
+from typing import Literal, NamedTuple
 
 from hivla_ros.agent.interface import Detector, Planner
 from hivla_ros.agent.loading import check_models, load_detector, load_planner
 from hivla_ros.agent.policy_probe import Probe, probe_policy
 from hivla_ros.agent.policy_runner import announce
-from hivla_ros.agent.roles import check_design
+from hivla_ros.agent.roles import check_design, needs_detector
+from hivla_ros.contract.arrays import Array, Images
 from hivla_ros.contract.settings import EXPERT, Settings, make_settings
 from hivla_ros.evaluation import ablations
 from hivla_ros.evaluation.lockstep import Agent, Delays, Lockstep
+from hivla_ros.evaluation.reel import Reel
 from hivla_ros.evaluation.scoring import EpisodeResult, score
+from hivla_ros.evaluation.trace import Tracer
 from hivla_ros.policy.interface import Description, Policy
 from hivla_ros.policy.opening import describe_policy, open_policy
 from hivla_ros.rig.files import load_rig
@@ -35,32 +39,66 @@ class Conditions:
     disturbance: Literal['knock', 'blank-images', 'swapped-command'] | None = None
 
 
-def run_lockstep(
-    settings: Settings, tasks: Iterable[tuple[int, Task]], conditions: Conditions
-) -> Iterator[EpisodeResult]:
-    twin = Twin(load_rig(settings.rig))
-    cameras, commands = TwinCameras(twin), known_commands(settings, twin.rig)
-    if conditions.agent in ('naive', 'flat'):
-        settings = make_settings(settings.model_dump(), {'agent.preset': conditions.agent})
-    check_design(settings, twin.rig, commands)
-    policy, probe = _policy(settings, twin, commands, conditions)
-    planner, detector = _models(settings, twin, commands, conditions)
-    for index, (seed, task) in enumerate(tasks):
+class Played(NamedTuple):
+    result: EpisodeResult
+    tracer: Tracer
+    reel: Reel
+
+
+class Bench:
+    """The twin and an agent, loaded once for many episodes."""
+
+    def __init__(self, settings: Settings, conditions: Conditions) -> None:
+        self.twin = twin = Twin(load_rig(settings.rig))
+        self._cameras, commands = TwinCameras(twin), known_commands(settings, twin.rig)
+        if conditions.agent in ('naive', 'flat'):
+            settings = make_settings(settings.model_dump(), {'agent.preset': conditions.agent})
+        check_design(settings, twin.rig, commands)
+        self._commands = commands
+        self._settings, self._conditions, self._has_announced = settings, conditions, False
+        self._policy, self._probe = _policy(settings, twin, commands, conditions)
+        self._planner, self._detector = _models(settings, twin, commands, conditions)
+
+    def play(self, seed: int, task: Task) -> Played:
+        twin, settings = self.twin, self._settings
         twin.reset(seed)
-        agent = Agent(planner or OraclePlanner(twin, task), detector, policy, probe, commands)
+        planner = self._planner or OraclePlanner(twin, task)
+        agent = Agent(planner, self._detector, self._policy, self._probe, self._commands)
         knocker = ablations.Knocker(twin, seed)
-        episode = Lockstep(twin, cameras, agent, settings, Delays())
-        if index == 0:
+        episode = Lockstep(twin, self._cameras, agent, settings, Delays())
+        if not self._has_announced:
             announce(episode.execution, settings)
-        status = episode.run(task.text, knocker if conditions.disturbance == 'knock' else None)
-        result = score(seed, task, status, twin.placed(), twin.time)
-        yield replace(
-            result,
+            self._has_announced = True
+        tracer, reel = Tracer(lambda: twin.time, twin.placed), Reel(twin.rig, settings)
+        episode.listener = tracer.hear
+
+        def each_tick() -> None:
+            if self._conditions.disturbance == 'knock':
+                knocker()
+            tracer.tick()
+            reel.offer(tracer.now, lambda: partial(self._render, twin.data.qpos.copy()))
+
+        status = episode.run(task.text, each_tick)
+        result = replace(
+            score(seed, task, status, twin.placed(), twin.time),
             knocked=knocker.has_knocked,
             roughness=episode.roughness,
             jerk=episode.jerk,
             methods=dict(episode.methods),
         )
+        return Played(result, tracer, reel)
+
+    def _render(self, qpos: Array, cameras: Sequence[str]) -> Images:
+        self.twin.mirror(qpos)
+        return {name: self._cameras.render(name) for name in cameras}
+
+
+def run_lockstep(
+    settings: Settings, tasks: Iterable[tuple[int, Task]], conditions: Conditions
+) -> Iterator[EpisodeResult]:
+    bench = Bench(settings, conditions)
+    for seed, task in tasks:
+        yield bench.play(seed, task).result
 
 
 def _policy(
@@ -82,6 +120,6 @@ def _models(
 ) -> tuple[Planner | None, Detector | None]:
     """No planner means the oracle, which is made anew for each task."""
     if conditions.agent == 'oracle':
-        return None, OracleDetector(twin)
+        return None, OracleDetector(twin) if needs_detector(settings) else None
     check_models(settings, twin.rig, commands)
     return load_planner(settings, twin.rig, commands), load_detector(settings, twin.rig)

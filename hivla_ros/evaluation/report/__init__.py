@@ -1,0 +1,1 @@
+"""A sweep's figures, as JSON, CSV and one page."""

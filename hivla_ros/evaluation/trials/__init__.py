@@ -1,0 +1,1 @@
+"""Blind trials on a real rig, judged by its operator."""
