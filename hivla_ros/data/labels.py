@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import safetensors.numpy
 import yaml
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import MAX_FILE_BYTES, Record, UserRecord, read_file, validate
@@ -46,7 +46,17 @@ _Text = Annotated[
 ]
 
 
-class _Subtask(Record):
+class _Editable(Record):
+    @model_validator(mode='before')
+    @classmethod
+    def _a_blank_is_empty(cls, values: Any) -> Any:
+        """Deleting a text, or a list's last item, leaves its key with no value."""
+        if not isinstance(values, dict):
+            return values
+        return {key: value for key, value in values.items() if value is not None}
+
+
+class _Subtask(_Editable):
     start: int = Field(ge=0)
     command: _Text = ''
     paraphrases: list[_Text] = Field([], max_length=100)
@@ -67,7 +77,7 @@ class _Event(UserRecord):
     kind: EventKind
 
 
-class _Words(UserRecord):
+class _Words(_Editable, UserRecord):
     version: Literal[1]
     fingerprint: str
     goal: _Text = ''

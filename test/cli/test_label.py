@@ -12,11 +12,13 @@ from small_dataset import aloha_episode, write_aloha_file
 
 from hivla_ros.cli import label
 from hivla_ros.cli.arguments import build_parser
+from hivla_ros.contract import topics
 from hivla_ros.contract.errors import BadInputError
+from hivla_ros.contract.events import TaskStatus
 from hivla_ros.data.datasets import open_dataset
 from hivla_ros.data.labels import EDITED, read_labels
-from hivla_ros.data.recording import importing
-from hivla_ros.data.recording.layout import Header
+from hivla_ros.data.recording import cdr, importing
+from hivla_ros.data.recording.layout import Header, Message
 from hivla_ros.learning.labelling.geometry import hands
 from hivla_ros.rig.files import load_rig
 from hivla_ros.rig.projection import Projection
@@ -132,7 +134,7 @@ def test_corrections_outlive_every_rerun(tmp_path):
     with ChatStandIn(model()) as server:
         run(data, '--server', server.url)
         text = words.read_text().replace(f'command: {COMMAND}', 'command: wipe the table')
-        words.write_text(text.replace('\n  - grab the red cube', ' []'))
+        words.write_text(text.replace('\n  - grab the red cube', ''))
         for more in ([], ['--redo'], []):
             run(data, '--server', server.url, *more)
     [labels] = labels_of(data)
@@ -162,6 +164,21 @@ def test_a_kept_demonstration_succeeded_but_a_converted_one_has_no_verdict(
     monkeypatch.setattr(importing, 'validate', lambda _, values, name: Header(**values, **with_rig))
     assert run(recording(tmp_path / 'shown', by_human=human)).values['verdicts'] == 2
     assert run(recording(tmp_path / 'run', by_human=~human)).values['verdicts'] == 0
+
+
+def test_in_a_run_only_the_operators_rulings_are_verdicts(tmp_path, monkeypatch):
+    status = TaskStatus(
+        state='finished',
+        outcome='done',
+        commands=('a', 'b', 'b', 'c'),
+        results=(False, False, True, True),
+        rulings=(False, False, True, None),
+    )
+    ending = Message(topics.TASK_STATUS.name, 3 * cdr.GIGA, cdr.write_text(status.model_dump_json()))
+    messages = importing._messages
+    monkeypatch.setattr(importing, '_messages', lambda episode: [*messages(episode), ending])
+    run(data := recording(tmp_path / 'run', subtasks=np.repeat(['', *'abc'], 15).tolist()))
+    assert [each.succeeded for each in labels_of(data)[0].subtasks] == [None, False, True, None]
 
 
 def test_a_camera_is_calibrated_from_the_pages_pictures(tmp_path, rig):
