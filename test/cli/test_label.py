@@ -174,7 +174,9 @@ def test_in_a_run_only_the_operators_rulings_are_verdicts(tmp_path, monkeypatch)
         results=(False, False, True, True),
         rulings=(False, False, True, None),
     )
-    ending = Message(topics.TASK_STATUS.name, 3 * cdr.GIGA, cdr.write_text(status.model_dump_json()))
+    ending = Message(
+        topics.TASK_STATUS.name, 3 * cdr.GIGA, cdr.write_text(status.model_dump_json())
+    )
     messages = importing._messages
     monkeypatch.setattr(importing, '_messages', lambda episode: [*messages(episode), ending])
     run(data := recording(tmp_path / 'run', subtasks=np.repeat(['', *'abc'], 15).tolist()))

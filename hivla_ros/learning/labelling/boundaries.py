@@ -44,6 +44,16 @@ def is_withdrawal(subtask: Subtask, events: Sequence[Event]) -> bool:
     return bool(events) and events[-1].kind == 'place' and events[-1].frame == subtask.start
 
 
+def is_empty_handed(frame: int, events: Sequence[Event]) -> bool:
+    """False also where there are no events to tell by."""
+    for arm in {event.arm for event in events}:
+        own = [event for event in events if event.arm == arm]
+        past = [event.kind for event in own if event.frame <= frame]
+        if past[-1] == 'pick' if past else own[0].kind != 'pick':
+            return False
+    return bool(events)
+
+
 def _marked(episode: Episode) -> list[Subtask]:
     runs = [(name, len(list(run))) for name, run in itertools.groupby(episode.subtasks or ())]
     # A recording may begin a moment before its first mark arrives.

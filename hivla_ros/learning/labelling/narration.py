@@ -7,7 +7,7 @@ from functools import partial
 from hivla_ros.contract.arrays import Array, Images
 from hivla_ros.data.episode import Episode
 from hivla_ros.learning.labelling import wording
-from hivla_ros.learning.labelling.boundaries import events_in, is_withdrawal
+from hivla_ros.learning.labelling.boundaries import events_in, is_empty_handed, is_withdrawal
 from hivla_ros.learning.labelling.draft import Draft, UntrustedError
 from hivla_ros.learning.labelling.stills import stills
 from hivla_ros.learning.labelling.vlm import Vlm
@@ -68,7 +68,8 @@ class Narrator:
                 views = partial(
                     _views, episode, camera, subtask.start, subtask.end, _STEP_VIEWS[:1]
                 )
-                why = partial(self._rationale, views, subtask.command, draft.labels.goal)
+                empty = is_empty_handed(subtask.start, draft.labels.events)
+                why = partial(self._rationale, views, subtask.command, draft.labels.goal, empty)
                 draft.revise(index, rationale=draft.ask('rationales', about, self._who, why) or '')
 
     def objects(self, picture: Array) -> list[str]:
@@ -117,7 +118,7 @@ class Narrator:
         text, problem = next(iter(problems.items()), ('', 'is empty'))
         raise UntrustedError(f'No answer passed. The first, "{text:.100}", {problem}.')
 
-    def _rationale(self, views: _Views, command: str, goal: str) -> str:
+    def _rationale(self, views: _Views, command: str, goal: str, empty_handed: bool) -> str:
         prompt = (
             f'{_SCENE} Its task is "{goal or command}", and its present step is "{command}". In '
             'one or two sentences, say how things stand in the first picture, what the robot '
@@ -125,7 +126,7 @@ class Narrator:
         )
         text = ' '.join(self._vlm.ask(views()[0], prompt, 96).split())
         problem = wording.sentence_problem(text, prompt, _RATIONALE_WORDS)
-        _require(text, problem or wording.rationale_problem(text, command, goal))
+        _require(text, problem or wording.rationale_problem(text, command, goal, empty_handed))
         return text
 
 

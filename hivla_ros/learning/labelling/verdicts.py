@@ -38,7 +38,9 @@ def _rulings(recording: Path, subtasks: Sequence[Subtask]) -> list[bool | None]:
         reader = SeekingReader(file, record_size_limit=layout.MAX_RECORD_BYTES)
         told = reader.iter_messages(layout.full_name(topics.TASK_STATUS.name), reverse=True)
         last = next(told, None)
-        status = TaskStatus.model_validate_json(cdr.read_text(last[2].data)) if last else TaskStatus()
+        status = (
+            TaskStatus.model_validate_json(cdr.read_text(last[2].data)) if last else TaskStatus()
+        )
     tries = itertools.zip_longest(status.commands, status.rulings)
     runs = [[*run][-1] for _, run in itertools.groupby(tries, key=lambda each: each[0])]
     if [command for command, _ in runs] != [each.command for each in subtasks if each.command]:

@@ -34,6 +34,7 @@ _SAME_AS = {
 _PICK_AND_PLACE = (
     rf'((?:{_PICK})(?: up)? (the [\w -]+?)(?: up)?),? (?:and |then )+({_PLACE}) it( [\w -]+)'
 )
+_HOLDING = r'\b(is (holding|held|carrying|gripping)|holds|in its (hand|gripper))\b'
 _PURPOSE = r'\b(so|because|since|before|next|needs?|must|ready|in order|to (?!the\b|an?\b)\w+)\b'
 _OUTCOME = r'\b((has|have) (been|picked|placed|put|moved|grasped|completed)|already|successfully)\b'
 
@@ -132,7 +133,7 @@ def paraphrase_problem(paraphrase: str, command: str) -> str:
     return '' if meaning(paraphrase) == meaning(command) else 'may mean something else'
 
 
-def rationale_problem(rationale: str, command: str, goal: str) -> str:
+def rationale_problem(rationale: str, command: str, goal: str, empty_handed: bool = False) -> str:
     text, own = plain(rationale), set(meaning(rationale)) - set(meaning(f'{command} {goal}'))
     if len(own) < 4:
         return 'echoes the command'
@@ -142,6 +143,8 @@ def rationale_problem(rationale: str, command: str, goal: str) -> str:
         return 'is about something else'
     if coloured_things(rationale) - coloured_things(f'{command}. {goal}'):
         return 'names things that the task does not'
+    if empty_handed and re.search(_HOLDING, text):
+        return 'contradicts the gripper'
     if re.search(_OUTCOME, text):
         return 'tells of the outcome as reached'
     return '' if re.search(_PURPOSE, text) else 'gives no reason'

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hivla_ros.data.conventions import aloha_joints
 from hivla_ros.data.datasets import open_dataset
 from hivla_ros.data.episode import Episode
+from hivla_ros.learning.labelling.boundaries import is_empty_handed
 from hivla_ros.learning.labelling.grips import Grips
 from hivla_ros.learning.labelling.labeller import Labeller
 
@@ -64,6 +65,11 @@ def test_the_tasks_words_are_handed_out_only_if_the_grippers_did_just_that():
         other,
     ]
     assert begin(episode(*twice, task=f'{TASK} and {other}'), split='carries').plan == []
+
+
+def test_the_hand_is_empty_before_a_pick_and_after_a_placement():
+    found = begin(episode(HELD, OPEN, HELD, OPEN)).events
+    assert [is_empty_handed(f, found) for f in (25, 75, 125, 175)] == [False, True, False, True]
 
 
 def test_marks_beat_events_and_a_number_is_no_command():

@@ -75,6 +75,12 @@ def test_a_command_must_agree_with_the_gripper_and_the_goal():
     assert 'not a command' in wording.command_problem('The robot is moving', COMMAND, [])
 
 
+def test_a_rationale_puts_nothing_in_an_empty_gripper():
+    text = 'The robot is holding the red cube, so it must carry it over the table.'
+    assert not wording.rationale_problem(text, COMMAND, COMMAND)
+    assert 'gripper' in wording.rationale_problem(text, COMMAND, COMMAND, empty_handed=True)
+
+
 def test_things():
     text = 'With the left arm, pick up the orange block and place it on a big green plate'
     assert wording.things(text) == ['orange block', 'big green plate']
