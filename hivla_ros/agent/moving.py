@@ -39,6 +39,8 @@ class Mover:
         rig = self._senses.rig
         if (steps := parse_phrase(text, list(rig.arms))) is None:
             return None
+        if all(it == Movement(it.arm) for step in steps for it in step):
+            raise BadInputError('That moves nothing. To hold the arms, call `stop`.')
         body = self._body()
         if rig.parked(body.pose).all():
             raise BadInputError('The arms are parked. Call `home` first.')

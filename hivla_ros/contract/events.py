@@ -181,4 +181,6 @@ def means_stop(text: str) -> bool:
     words = list(itertools.dropwhile(('please', 'no', 'oh').__contains__, words))
     if len(words) == 1 and difflib.get_close_matches(words[0], ['stop'], cutoff=0.7):
         return True
+    if words in (['stay', 'still'], ['hold', 'still']):
+        return True
     return bool(words) and words[0] in ('stop', 'halt', 'wait', 'freeze', 'abort', 'pause')

@@ -61,6 +61,7 @@ def test_a_turn_keeps_the_fingertips_in_place_and_a_gripper_closes(twin):
     ('pose', 'phrase', 'message'),
     [
         (None, 'move left 3 cm', 'Which arm? Say "left arm: move left 3 cm"'),
+        (None, 'left arm: stay still', 'moves nothing'),
         (None, 'middle arm: up 3 cm', 'no middle arm'),
         (None, 'left arm: up 6 cm, then up 6 cm', 'at most 10 cm'),
         (None, 'left arm: rotate clockwise 50 degrees', '45 degrees'),

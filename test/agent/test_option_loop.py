@@ -170,7 +170,7 @@ def test_a_typed_command_with_no_task_runs_alone_if_the_policy_knows_it(host, te
 
 
 @pytest.mark.parametrize('event', [loop.NewTask, loop.TypedCommand])
-@pytest.mark.parametrize('words', ['stop it', 'Please, HALT!', 'stpo'])
+@pytest.mark.parametrize('words', ['stop it', 'Please, HALT!', 'stpo', 'Stay still.'])
 def test_words_that_mean_stop_end_the_task_and_reach_no_policy(host, event, words):
     host.decide(GO)
     host.send(event(words))
