@@ -17,7 +17,7 @@ def add_commands(commands: Any) -> None:
         '--episodes', type=whole(1, 100_000), help='for each suite and variant (default: 20)'
     )
     evaluate.add_argument('--first-seed', type=whole(0, 9_900_000), help='(default: 0)')
-    evaluate.add_argument('--wordings', help='trained (the default), validation or unseen')
+    evaluate.add_argument('--wordings', help='trained (the default), validation, unseen or retired')
     evaluate.add_argument('--disturb', choices=['knock', 'blank-images', 'swapped-command'])
     evaluate.add_argument(
         '--delay', type=whole(0, 2000), metavar='MS', help='added to each inference'

@@ -37,7 +37,7 @@ def with_values(sub: argparse.ArgumentParser) -> argparse.ArgumentParser:
 
 def with_rig(sub: argparse.ArgumentParser, seed: bool = True) -> argparse.ArgumentParser:
     sub.add_argument('--rig', help='a rig file (default: the twin)')
-    sub.add_argument('--scene', help="the twin's scene (default: cups)")
+    sub.add_argument('--scene', help='cups (the default), dining, fruit, nesting, or a scene file')
     if seed:
         sub.add_argument('--seed', type=whole(0, 2**31 - 1), help="places the twin's objects")
     return sub

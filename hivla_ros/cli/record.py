@@ -20,7 +20,9 @@ from hivla_ros.nodes.arm_session import arms_alone
 from hivla_ros.nodes.client import Client
 from hivla_ros.rig.description import Rig
 from hivla_ros.rig.files import load_rig
-from hivla_ros.sim.tasks import PLACEMENTS, Task, draw_task
+from hivla_ros.sim.policies import open_scene
+from hivla_ros.sim.scene import load_scene
+from hivla_ros.sim.tasks import Task, draw_task
 
 _MAX_FAILURES = 5
 
@@ -30,6 +32,10 @@ def run(args: argparse.Namespace) -> Report:
     rig = load_rig(settings.rig)
     if args.expert and rig.hardware:
         raise BadInputError('The scripted expert reads simulator state. Use it on the twin.')
+    if not rig.hardware:
+        open_scene(settings, rig)
+    if args.expert and not _experts_task(settings, args.suite, settings.seed).possible:
+        raise BadInputError(f'The suite {args.suite!r} has nothing to show. Choose another.')
     statuses: deque[RecorderStatus] = deque(maxlen=1)
     with arms_alone(settings, 'record') as client:
         client.node.on_event(topics.RECORDER_STATUS, RecorderStatus, statuses.append)
@@ -63,13 +69,18 @@ def _settings(args: argparse.Namespace) -> Settings:
         f'recorder.{key}': getattr(args, key) for key in ('task', 'subtasks') if getattr(args, key)
     }
     expert = {'twin.operator': 'expert', 'recorder.auto_start': False} if args.expert else {}
-    settings = make_settings(settings_from(args).model_dump(), own, expert)
-    if args.expert and settings.recorder.task and settings.recorder.task not in PLACEMENTS:
+    return make_settings(settings_from(args).model_dump(), own, expert)
+
+
+def _experts_task(settings: Settings, suite: str, seed: int) -> Task:
+    if not (command := settings.recorder.task):
+        return draw_task(suite, seed, scene=settings.scene)
+    if command not in (placements := load_scene(settings.scene).placements):
         raise BadInputError(
-            f'The expert cannot do {settings.recorder.task!r}. Give a command such as '
-            f'{next(iter(PLACEMENTS))!r}, or leave the task out.'
+            f'The expert cannot do {command!r}. Give a command such as '
+            f'{next(iter(placements))!r}, or leave the task out.'
         )
-    return settings
+    return Task(command, (placements[command],), 'one', settings.scene)
 
 
 def _by_hand(client: Client, settings: Settings, rig: Rig, is_over: Callable[[], bool]) -> None:
@@ -85,11 +96,7 @@ def _by_expert(client: Client, settings: Settings, suite: str, count: int) -> No
     # A folder that is resumed goes on with new scenes.
     earlier = len(list(Path(settings.recorder.folder).expanduser().rglob('episode_*')))
     for seed in itertools.count(settings.seed + earlier):
-        if command := settings.recorder.task:
-            task = Task(command, (PLACEMENTS[command],), 'one')
-        else:
-            task = draw_task(suite, seed)  # type: ignore[arg-type]
-        succeeded = expert.demonstrate(seed, task)
+        succeeded = expert.demonstrate(seed, _experts_task(settings, suite, seed))
         kept, failures = kept + succeeded, 0 if succeeded else failures + 1
         if kept == count:
             return

@@ -26,9 +26,7 @@ def add_commands(commands: Any) -> None:
     record.add_argument(
         '--expert', action='store_true', help="the scripted expert drives the twin's leaders"
     )
-    record.add_argument(
-        '--suite', default='short', choices=['short', 'long'], help="the expert's tasks"
-    )
+    record.add_argument('--suite', default='short', help="the expert's tasks (default: short)")
 
     replay = with_rig(
         add_command(

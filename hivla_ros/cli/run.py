@@ -20,6 +20,7 @@ from hivla_ros.nodes.board_feed import BoardFeed
 from hivla_ros.nodes.client import Client
 from hivla_ros.nodes.session import check_inputs, hold, running_graph
 from hivla_ros.rig.files import load_rig
+from hivla_ros.sim.scene import load_scene
 
 _CLOSING_SHOT = 0.6
 
@@ -42,7 +43,10 @@ def run(args: argparse.Namespace) -> Report:
     values = status.model_dump(include={'task', 'outcome', 'reason', 'commands'})
     values |= {} if rig.hardware else {'placed': placed}
     values['video'] = str(video) if video.exists() else None
-    summary = [f'The {item} is in the {container}.' for item, container in placed.items()]
+    summary = [
+        f'The {item} is {load_scene(settings.scene).things[place].word} the {place}.'
+        for item, place in placed.items()
+    ]
     summary += [f'Video: {video}'] * video.exists()
     succeeded = status.outcome == ('done' if task else 'stopped')
     return Report(values, '\n'.join(summary), 0 if succeeded else 1)

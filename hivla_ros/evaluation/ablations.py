@@ -1,15 +1,13 @@
 """Disturbances to measure the default agent against."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from hivla_ros.contract.arrays import Array
 from hivla_ros.policy.interface import Observation, Policy
-from hivla_ros.sim import cups
-from hivla_ros.sim.tasks import PLACEMENTS
 from hivla_ros.sim.twin import Twin
 
 
@@ -29,13 +27,13 @@ def blank_images(observation: Observation) -> Observation:
     return replace(observation, images=blank)
 
 
-def swapped_command(observation: Observation) -> Observation:
-    others = [command for command in PLACEMENTS if command != observation.command]
-    return replace(observation, command=random.Random(observation.command).choice(others))
+def swapped_command(commands: Sequence[str], observation: Observation) -> Observation:
+    others = [command for command in commands if command != observation.command]
+    return replace(observation, command=random.Random(observation.command).choice(others or ['']))
 
 
 class Knocker:
-    """Knocks the first lifted cube out of the gripper, at random in its first half second."""
+    """Knocks the first lifted item out of the gripper, at random in its first half second."""
 
     def __init__(self, twin: Twin, seed: int) -> None:
         self._twin, self._ticks_left = twin, random.Random(seed).randint(1, 25)
@@ -45,12 +43,10 @@ class Knocker:
         return self._ticks_left <= 0
 
     def __call__(self) -> None:
-        for cube in cups.CUBES:
-            if (
-                not self.has_knocked
-                and self._twin.position(cube)[2] > 0.04
-                and self._twin.holder(cube)
-            ):
+        twin = self._twin
+        for item in twin.scene.items:
+            is_lifted = twin.position(item)[2] > twin.scene.things[item].lift + 0.025
+            if not self.has_knocked and is_lifted and twin.holder(item):
                 self._ticks_left -= 1
                 if self.has_knocked:
-                    self._twin.knock(cube)
+                    twin.knock(item)

@@ -15,8 +15,8 @@ from hivla_ros.policy.engines import TOLERANCE, load_policy
 from hivla_ros.policy.interface import Observation
 from hivla_ros.policy.learned import LearnedPolicy
 from hivla_ros.rig.files import load_rig
-from hivla_ros.sim import cups
 from hivla_ros.sim.cameras import TwinCameras
+from hivla_ros.sim.layouts import layout
 from hivla_ros.sim.practice import practise
 from hivla_ros.sim.twin import Twin
 
@@ -61,7 +61,7 @@ def _observations(policy: LearnedPolicy, settings: Settings) -> list[Observation
     policy.manifest.check_against(twin.rig)
     cameras, order = TwinCameras(twin), [twin.rig.joints.index(name) for name in policy.joints]
     moments = (
-        moment for _ in itertools.count() for moment in practise(twin, cups.layout(rng), rng)
+        moment for _ in itertools.count() for moment in practise(twin, layout(twin.scene, rng), rng)
     )
     return [
         Observation(

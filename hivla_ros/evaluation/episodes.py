@@ -1,6 +1,6 @@
 """Runs a suite's episodes in lockstep."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, NamedTuple
@@ -17,20 +17,16 @@ from hivla_ros.evaluation.lockstep import Agent, Delays, Lockstep
 from hivla_ros.evaluation.reel import Reel
 from hivla_ros.evaluation.scoring import EpisodeResult, score
 from hivla_ros.evaluation.trace import Tracer
-from hivla_ros.policy.interface import Description, Policy
+from hivla_ros.policy.interface import Description, Observation, Policy
 from hivla_ros.policy.opening import describe_policy, open_policy
 from hivla_ros.rig.files import load_rig
 from hivla_ros.sim.cameras import TwinCameras
 from hivla_ros.sim.expert import ScriptedExpert
 from hivla_ros.sim.oracles import OracleDetector, OraclePlanner
 from hivla_ros.sim.policies import known_commands
-from hivla_ros.sim.tasks import Task
+from hivla_ros.sim.scene import STUDY, load_scene
+from hivla_ros.sim.tasks import Task, scenes_of
 from hivla_ros.sim.twin import Twin
-
-_ALTERATIONS = {
-    'blank-images': ablations.blank_images,
-    'swapped-command': ablations.swapped_command,
-}
 
 
 @dataclass(frozen=True)
@@ -49,17 +45,35 @@ class Bench:
     """The twin and an agent, loaded once for many episodes."""
 
     def __init__(self, settings: Settings, conditions: Conditions) -> None:
-        self.twin = twin = Twin(load_rig(settings.rig))
-        self._cameras, commands = TwinCameras(twin), known_commands(settings, twin.rig)
         if conditions.agent in ('naive', 'flat'):
             settings = make_settings(settings.model_dump(), {'agent.preset': conditions.agent})
-        check_design(settings, twin.rig, commands)
-        self._commands = commands
         self._settings, self._conditions, self._has_announced = settings, conditions, False
-        self._policy, self._probe = _policy(settings, twin, commands, conditions)
-        self._planner, self._detector = _models(settings, twin, commands, conditions)
+        self._twins: dict[str, tuple[Twin, TwinCameras, list[str]]] = {}
+        self._enter(scenes_of(settings.scene)[0])
+        check_design(settings, self.twin.rig, self._commands)
+        parts = settings, self.twin, self._commands, conditions
+        self._policy, self._probe = _policy(*parts)
+        self._planner, self._detector = _models(*parts)
+
+    def _enter(self, scene: str) -> None:
+        if scene not in self._twins:
+            settings = self._settings.model_copy(update={'scene': scene})
+            rig = load_rig(settings.rig)
+            commands = known_commands(settings, rig, vlms=self._conditions.agent != 'oracle')
+            twin = Twin(rig, scene=load_scene(scene))
+            self._twins[scene] = twin, TwinCameras(twin), commands
+        self._scene = scene
+        self.twin, self._cameras, self._commands = self._twins[scene]
 
     def play(self, seed: int, task: Task) -> Played:
+        if self._settings.scene == STUDY and task.scene != self._scene:
+            self._enter(task.scene)
+            # Learned models serve every scene, but the expert and the oracles read one twin.
+            parts = self._settings, self.twin, self._commands, self._conditions
+            if self._settings.policy == EXPERT:
+                self._policy, self._probe = _policy(*parts)
+            if self._settings.policy == EXPERT or self._conditions.agent == 'oracle':
+                self._planner, self._detector = _models(*parts)
         twin, settings = self.twin, self._settings
         twin.reset(seed)
         planner = self._planner or OraclePlanner(twin, task)
@@ -111,7 +125,11 @@ def _policy(
     else:
         policy, description = open_policy(settings, twin.rig), describe_policy(settings, twin.rig)
     probe = probe_policy(policy, description, settings, twin.rig)
-    alter = _ALTERATIONS.get(str(conditions.disturbance))
+    alter: Callable[[Observation], Observation] | None = None
+    if conditions.disturbance == 'blank-images':
+        alter = ablations.blank_images
+    elif conditions.disturbance == 'swapped-command':
+        alter = partial(ablations.swapped_command, commands or list(twin.scene.placements))
     return ablations.Misled(policy, alter) if alter else policy, probe
 
 

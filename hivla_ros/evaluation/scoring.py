@@ -29,6 +29,7 @@ class EpisodeResult:
     jerk: float | None = None
     methods: Mapping[str, int] = field(default_factory=dict)
     """How many chunks were played in each way."""
+    scene: str = 'cups'
 
 
 def score(
@@ -39,7 +40,7 @@ def score(
     success = status.outcome == wanted and placed == task.goal
     return EpisodeResult(
         seed, task.text, task.kind, success, status.outcome, status.reason, status.commands,
-        task.goal, placed, round(seconds, 2),
+        task.goal, placed, round(seconds, 2), scene=task.scene,
     )  # fmt: skip
 
 

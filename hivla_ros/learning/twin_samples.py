@@ -17,11 +17,12 @@ from hivla_ros.policy.preprocessing import stack_views
 from hivla_ros.rig.description import Rig
 from hivla_ros.rig.movements import Movement, as_vector, write_phrase
 from hivla_ros.rig.projection import Projection
-from hivla_ros.sim import cups
-from hivla_ros.sim.cameras import TwinCameras
+from hivla_ros.sim.cameras import WORKSPACE_CROP, TwinCameras
 from hivla_ros.sim.expert import RATE
 from hivla_ros.sim.practice import FIRST_TRAINING_SEED, Moment, odd_layout, practise
-from hivla_ros.sim.tasks import PLACEMENTS, Placement, TaskWriter
+from hivla_ros.sim.scene import Scene, load_scene
+from hivla_ros.sim.scene_tasks import SceneWriter
+from hivla_ros.sim.tasks import Placement, TaskWriter
 from hivla_ros.sim.twin import Twin
 
 log = logging.getLogger(__name__)
@@ -31,22 +32,35 @@ def policy_views(rig: Rig) -> dict[str, View]:
     """The workspace from above, and the whole of each wrist picture."""
     sizes = {name: (camera.width, camera.height) for name, camera in rig.cameras.items()}
     wrists = [name for name, camera in rig.cameras.items() if camera.arm]
-    return {'cam_high': View(size=sizes['cam_high'], crop=cups.WORKSPACE_CROP)} | {
+    return {'cam_high': View(size=sizes['cam_high'], crop=WORKSPACE_CROP)} | {
         name: View(size=sizes[name], crop=(0, 0, *sizes[name])) for name in wrists
     }
 
 
-def twin_source(rig: Rig) -> Source:
-    return Source(rig.name, policy_views(rig), rig.joints, RATE, list(PLACEMENTS))
+def twin_source(rig: Rig, scene: Scene | None = None) -> Source:
+    commands = list((scene or load_scene()).placements)
+    return Source(rig.name, policy_views(rig), rig.joints, RATE, commands)
 
 
 class TwinCollector:
-    def __init__(self, rig: Rig, samples: Table, image_size: tuple[int, int], seed: int) -> None:
-        self._twin = Twin(rig)
+    def __init__(
+        self,
+        rig: Rig,
+        samples: Table,
+        image_size: tuple[int, int],
+        seed: int,
+        scene: Scene | None = None,
+    ) -> None:
+        self._twin = Twin(rig, scene=scene)
         self._cameras, self._views = TwinCameras(self._twin), policy_views(rig)
         self._samples, self._size, self._projection = samples, image_size, Projection(rig)
         self._rng = np.random.default_rng(FIRST_TRAINING_SEED + seed)
-        self._writer = TaskWriter(random.Random(seed), 'trained')
+        scene, words = self._twin.scene, random.Random(seed)
+        self._writer = (
+            TaskWriter(words, 'trained')
+            if scene.is_like('cups')
+            else SceneWriter(scene, words, 'trained')
+        )
         self._episodes = itertools.count()
 
     def collect(self, count: int, learner: Policy | None = None) -> None:
@@ -60,7 +74,7 @@ class TwinCollector:
         moments = (
             (episode, moment)
             for episode in self._episodes
-            for moment in practise(twin, odd_layout(rng), rng, drive)
+            for moment in practise(twin, odd_layout(rng, scene=twin.scene), rng, drive)
         )
         for episode, moment in itertools.islice(moments, count):
             images = {name: self._cameras.render(name) for name in self._views}
@@ -84,9 +98,10 @@ class TwinCollector:
     def _places(self, moment: Moment) -> Array:
         """The item, its goal and the hand."""
         twin, plan = self._twin, moment.plan
+        rim = twin.scene.things[moment.placement.container].hollow.rim
         return np.array([
             twin.position(moment.placement.item),
-            np.add(twin.position(moment.placement.container), (0, 0, cups.CUP_HEIGHT / 2)),
+            np.add(twin.position(moment.placement.container), (0, 0, rim / 2)),
             plan.paths[list(twin.rig.arms).index(plan.arm), 0],
         ])  # fmt: skip
 
@@ -97,7 +112,7 @@ class TwinCollector:
             for name, view in self._views.items()
         ]
         return {
-            'subtask': np.array(list(PLACEMENTS).index(moment.placement.command)),
+            'subtask': np.array(list(self._twin.scene.placements).index(moment.placement.command)),
             'phases': np.array(plan.phases),
             'points': np.array(points),
             'geometry': geometry_label(places, plan.paths[:, 3::4]),

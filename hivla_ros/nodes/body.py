@@ -53,9 +53,11 @@ class _BodyReader:
 
 def _twin_contacts(node: StackNode) -> Callable[[], tuple[str, ...]]:
     from hivla_ros.sim.contacts import simulator_contacts
+    from hivla_ros.sim.scene import load_scene
     from hivla_ros.sim.twin import Twin
 
-    mirror, states = Twin(node.rig, node.settings.seed), node.mailbox(topics.SIM_STATE)
+    mirror = Twin(node.rig, node.settings.seed, load_scene(node.settings.scene))
+    states = node.mailbox(topics.SIM_STATE)
 
     def contacts() -> tuple[str, ...]:
         if message := states.take():

@@ -61,18 +61,18 @@ class InferenceNode(StackNode):
 
     def _expert(self) -> tuple[Policy, Description]:
         from hivla_ros.sim.expert import ScriptedExpert
-        from hivla_ros.sim.tasks import PLACEMENTS
+        from hivla_ros.sim.scene import load_scene
         from hivla_ros.sim.twin import Twin
 
         log.info('The scripted expert drives the arms, from simulator state.')
-        mirror = Twin(self.rig, self.settings.seed)
+        mirror = Twin(self.rig, self.settings.seed, load_scene(self.settings.scene))
 
         def on_state(state: TwinState) -> None:
             self._catch_up = lambda: mirror.mirror(np.array(state.qpos))
 
         self.on_event(topics.SIM_STATE, TwinState, on_state)
         expert = ScriptedExpert(mirror)
-        return expert, Description(list(PLACEMENTS), expert.joints, expert.rate, [])
+        return expert, Description(list(mirror.scene.placements), expert.joints, expert.rate, [])
 
     def _on_joints(self, message: JointState) -> None:
         self._joints = message

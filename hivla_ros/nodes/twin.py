@@ -14,6 +14,7 @@ from hivla_ros.nodes.camera_publisher import CameraPublisher
 from hivla_ros.nodes.messages import to_stamp
 from hivla_ros.nodes.plain_face import PlainFace
 from hivla_ros.sim.cameras import TwinCameras
+from hivla_ros.sim.policies import open_scene
 from hivla_ros.sim.workcell import Workcell
 
 _MAX_CATCH_UP = 0.1
@@ -23,7 +24,8 @@ class TwinNode(StackNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self._seed, self._lag = self.settings.seed, 0.0
-        self._cell = Workcell(self.rig, self.settings.twin, self._seed)
+        scene = open_scene(self.settings, self.rig)
+        self._cell = Workcell(self.rig, self.settings.twin, self._seed, scene)
         self._twin = self._cell.twin
         self._start_cameras(
             [name for name, camera in self.rig.cameras.items() if not camera.is_real]

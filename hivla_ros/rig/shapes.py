@@ -73,14 +73,14 @@ def _boxes(arm: Arm) -> Iterator[tuple[int, int, Array, Array, Array]]:
                 root = arm.urdf.finger_root
                 half[0] = (arm.fingertip - root) / 2
                 centre[0] = root + half[0]
-            yield link, finger, centre, _rotation(_vector(origin.get('rpy', '0 0 0'))), half
+            yield link, finger, centre, rotation_of(_vector(origin.get('rpy', '0 0 0'))), half
 
 
 def _vector(text: str) -> Array:
     return np.array(text.split(), float)
 
 
-def _rotation(rpy: Array) -> Array:
+def rotation_of(rpy: Array) -> Array:
     rotation = np.eye(3)
     for axis, angle in zip(np.eye(3), rpy, strict=True):
         cross = np.cross(np.eye(3), axis)

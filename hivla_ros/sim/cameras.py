@@ -2,12 +2,28 @@
 
 import atexit
 import functools
+from dataclasses import dataclass
+from typing import Literal
 
 import mujoco
 import numpy as np
 
 from hivla_ros.contract.arrays import Array
 from hivla_ros.sim.twin import Twin
+
+WORKSPACE_CROP = (176, 196, 288, 224)
+"""Left, top, width and height of the part of `cam_high` that holds the shipped scenes."""
+
+
+@dataclass(frozen=True)
+class Prop:
+    """A distractor that is only drawn: nothing can touch it."""
+
+    kind: Literal['box', 'sphere', 'ellipsoid', 'cylinder', 'capsule']
+    size: tuple[float, float, float]
+    """As MuJoCo has it: half extents, or a radius and then a half length."""
+    position: tuple[float, float, float]
+    rgba: tuple[float, float, float, float]
 
 
 @functools.cache
@@ -21,6 +37,7 @@ def _gl_context() -> mujoco.GLContext:
 class TwinCameras:
     def __init__(self, twin: Twin) -> None:
         self._twin = twin
+        self.props: list[Prop] = []
         cameras = twin.rig.cameras.values()
         _gl_context().make_current()
         twin.model.vis.global_.offwidth = max(camera.width for camera in cameras)
@@ -45,8 +62,21 @@ class TwinCameras:
             mujoco.mjtCatBit.mjCAT_ALL,
             self._scene,
         )
+        for prop in self.props:
+            self._draw(prop)
         viewport = mujoco.MjrRect(0, 0, camera.width, camera.height)
         image = np.empty((camera.height, camera.width, 3), np.uint8)
         mujoco.mjr_render(viewport, self._scene, self._context)
         mujoco.mjr_readPixels(image, None, viewport, self._context)
         return np.ascontiguousarray(image[::-1])
+
+    def _draw(self, prop: Prop) -> None:
+        mujoco.mjv_initGeom(
+            self._scene.geoms[self._scene.ngeom],
+            getattr(mujoco.mjtGeom, f'mjGEOM_{prop.kind.upper()}'),
+            np.array(prop.size, float),
+            np.array(prop.position, float),
+            np.eye(3).ravel(),
+            np.array(prop.rgba, np.float32),
+        )
+        self._scene.ngeom += 1

@@ -4,30 +4,67 @@ import math
 from pathlib import Path
 
 import mujoco
+import numpy as np
 
 from hivla_ros.rig.description import Arm, Camera, Rig
 from hivla_ros.rig.projection import camera_axes
-from hivla_ros.sim import cups
+from hivla_ros.sim.scene import Scene, load_scene
+from hivla_ros.sim.things import Thing
 
 SERVO_LAG = 0.05
 """The time constant with which a joint follows its goal, in seconds."""
 _STIFFNESS_PER_EFFORT = 20.0
 _GRIP_TORQUE = 0.6
+_ROLLING_FRICTION = (1.0, 0.005, 0.002)
 
 
-def build_model(rig: Rig) -> mujoco.MjModel:
+def build_model(rig: Rig, scene: Scene | None = None) -> mujoco.MjModel:
     spec = mujoco.MjSpec.from_file(str(Path(__file__).with_name('stage.xml')))
     for part in (*spec.worldbody.geoms, *spec.worldbody.lights):
         part.pos[2] += rig.table_height
     for side, arm in rig.arms.items():
-        mount = spec.worldbody.add_frame(pos=arm.position, quat=cups.yaw_quaternion(arm.yaw))
+        mount = spec.worldbody.add_frame(pos=arm.position, quat=yaw_quaternion(arm.yaw))
         mount.attach_body(_follower(arm).body('base_link'), f'{side}_', '')
         _add_servos(spec, side, arm)
     for name, camera in rig.cameras.items():
         if camera.position:
             _add_camera(spec, name, camera)
-    cups.add_objects(spec)
+    for name, thing in (scene or load_scene()).things.items():
+        _add_thing(spec, name, thing)
     return spec.compile()
+
+
+def yaw_quaternion(yaw: float) -> tuple[float, float, float, float]:
+    return math.cos(yaw / 2), 0.0, 0.0, math.sin(yaw / 2)
+
+
+def _add_thing(spec: mujoco.MjSpec, name: str, thing: Thing) -> None:
+    body = spec.worldbody.add_body(name=name)
+    body.add_freejoint(name=name)
+    for part in thing.parts:
+        pieces = part.primitives()
+        for piece in pieces:
+            radius, _, length = piece.half
+            sizes = {'cylinder': (radius, length, 0), 'capsule': (radius, length - radius, 0)}
+            quaternion = np.empty(4)
+            mujoco.mju_mat2Quat(quaternion, piece.axes.ravel())
+            geom = body.add_geom(
+                type=getattr(mujoco.mjtGeom, f'mjGEOM_{piece.shape.upper()}'),
+                size=sizes.get(piece.shape, piece.half),
+                pos=piece.centre,
+                quat=quaternion,
+                rgba=(*(part.colour or thing.colour), 1),
+                mass=part.mass / len(pieces) * part.solid,
+                contype=part.solid,
+                conaffinity=part.solid,
+                condim=3 if thing.takes else 4,
+            )
+            lies = piece.shape == 'cylinder' and abs(piece.axes[2, 2]) < 0.9
+            if lies or piece.shape in ('sphere', 'capsule'):
+                # Real fruit is not round enough to roll for ever.
+                geom.condim, geom.friction = 6, _ROLLING_FRICTION
+                # The stage's few stacks suit upright cylinders, but make a ball a diamond.
+                spec.visual.quality.numstacks = 6
 
 
 def _follower(arm: Arm) -> mujoco.MjSpec:

@@ -8,7 +8,6 @@ from hivla_ros.control.blending import Chunk, ChunkBlender
 from hivla_ros.rig.kinematics import PlanarKinematics
 from hivla_ros.sim.expert import RATE, ScriptedExpert
 from hivla_ros.sim.servos import LeaderServos
-from hivla_ros.sim.tasks import PLACEMENTS
 from hivla_ros.sim.twin import Twin
 
 _PLAN_PERIOD = 0.1
@@ -25,7 +24,7 @@ class SimOperator:
 
     def hear(self, hands: Hands) -> None:
         if hands.command is not None:
-            self._command = hands.command if hands.command in PLACEMENTS else ''
+            self._command = hands.command if hands.command in self._twin.scene.placements else ''
             self._blender.flush()
         for side, leader in self._leaders.items():
             if hands.side in ('', side):
@@ -48,7 +47,8 @@ class SimOperator:
     def _experts_pose(self, expert: ScriptedExpert, now: float) -> Array:
         if self._command and now - self._planned_at >= _PLAN_PERIOD:
             self._planned_at = now
-            self._blender.add(Chunk(expert.plan(PLACEMENTS[self._command]).chunk, now, RATE))
+            plan = expert.plan(self._twin.scene.placements[self._command])
+            self._blender.add(Chunk(plan.chunk, now, RATE))
         pose = self._blender.target(now)
         return self._twin.joints if pose is None else pose
 

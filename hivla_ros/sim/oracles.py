@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hivla_ros.agent.interface import NO_CONTEXT, Context, Decision, Step
 from hivla_ros.contract.arrays import Images
-from hivla_ros.sim.tasks import PLACEMENTS, Task
+from hivla_ros.sim.goals import Task
 from hivla_ros.sim.twin import Twin
 
 
@@ -15,7 +15,7 @@ class OracleDetector:
         self._twin = twin
 
     def probability(self, images: Images, command: str) -> float:
-        step = PLACEMENTS[command]
+        step = self._twin.scene.placements[command]
         return float(self._twin.placed().get(step.item) == step.container)
 
 

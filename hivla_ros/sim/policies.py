@@ -1,16 +1,58 @@
-"""Tells the scripted expert from a policy folder, for whatever runs on the twin."""
+"""Tells the scripted expert from a policy folder, and whether the models know the twin's scene."""
 
+import shlex
+
+from hivla_ros.agent.adapter import Role
+from hivla_ros.agent.roles import local_adapters
 from hivla_ros.contract.errors import BadInputError
-from hivla_ros.contract.settings import EXPERT, Settings
+from hivla_ros.contract.settings import EXPERT, PRETRAINED, Settings
 from hivla_ros.policy.opening import describe_policy
 from hivla_ros.rig.description import Rig
-from hivla_ros.sim.tasks import PLACEMENTS
+from hivla_ros.sim.scene import Scene, load_scene, shipped_scenes
+
+LEARNT_SCENES = ('cups',)
+"""Those that the shipped policy, planner and detector were trained on."""
 
 
-def known_commands(settings: Settings, rig: Rig) -> list[str]:
-    """The commands of the chosen policy, once it is known to fit the rig."""
-    if settings.policy != EXPERT:
-        return describe_policy(settings, rig).commands
-    if rig.hardware:
+def open_scene(settings: Settings, rig: Rig) -> Scene:
+    """The chosen scene, once its things are known to suit the rig."""
+    scene = load_scene(settings.scene)
+    if settings.scene not in shipped_scenes():
+        from hivla_ros.sim.scene_checks import check_scene
+
+        check_scene(scene, rig, settings.scene)
+    return scene
+
+
+def known_commands(settings: Settings, rig: Rig, vlms: bool = True) -> list[str]:
+    """The commands of the chosen policy, once it is known to fit the rig and the scene.
+
+    `vlms` is false where something else stands in for the planner and the detector.
+    """
+    if rig.hardware and settings.policy == EXPERT:
         raise BadInputError('The scripted expert reads simulator state. Use it on the twin.')
-    return list(PLACEMENTS)
+    if rig.hardware:
+        return describe_policy(settings, rig).commands
+    scene, is_expert = open_scene(settings, rig), settings.policy == EXPERT
+    commands = list(scene.placements) if is_expert else describe_policy(settings, rig).commands
+    if not any(map(scene.is_like, LEARNT_SCENES)):
+        _refuse_shipped_models(settings, local_adapters(settings, commands) if vlms else [])
+    return commands
+
+
+def _refuse_shipped_models(settings: Settings, roles: list[Role]) -> None:
+    remedies = {}
+    if PRETRAINED.resolve() in settings.policy_folder.resolve().parents:
+        remedies['policy'] = '--policy'
+    for role in roles:
+        if not getattr(settings, role).adapter:
+            remedies[role] = f'{role}.server or {role}.adapter'
+    if remedies:
+        scene = shlex.quote(settings.scene)
+        names = ' and '.join(', '.join(remedies).rsplit(', ', 1))
+        raise BadInputError(
+            f'The shipped {names} learnt only the scene '
+            f'{", ".join(LEARNT_SCENES)}, not {scene}. What works there: `hivla eval --scene '
+            f'{scene} --suite pairings --policy expert --agent oracle`. Or bring your own, with '
+            f'{"; ".join(remedies.values())}.'
+        )

@@ -1,197 +1,86 @@
-"""The task suites of the cups scene: words for the agent, and a goal for scoring and labels."""
+"""Suites of tasks: words for the agent, and a goal for scoring and labels."""
 
 import random
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import replace
 
-from hivla_ros.sim.wordings import COLOURS, Speaker, Split, grammar, in_split, indirect_names
+from hivla_ros.contract.errors import BadInputError
+from hivla_ros.sim.cups_tasks import PLACEMENTS as PLACEMENTS
+from hivla_ros.sim.cups_tasks import TaskWriter as TaskWriter
+from hivla_ros.sim.goals import Placement as Placement
+from hivla_ros.sim.goals import Task as Task
+from hivla_ros.sim.scene import STUDY, Scene, load_scene
+from hivla_ros.sim.scene_tasks import SceneWriter
+from hivla_ros.sim.wordings import Split
 
-Suite = Literal['short', 'long', 'reasoning', 'impossible']
-
-
-@dataclass(frozen=True)
-class Placement:
-    item: str
-    container: str
-
-    @property
-    def command(self) -> str:
-        return f'put the {self.item} in the {self.container}'
-
-
-PLACEMENTS = {
-    placement.command: placement
-    for placement in (Placement(f'{a} cube', f'{x} cup') for a in COLOURS for x in COLOURS)
+STUDY_TASKS = {
+    'short': [
+        ('dining', 'banana_in_bowl'),
+        ('dining', 'mug_on_plate'),
+        ('dining', 'pen_in_container'),
+        ('fruit', 'bottle_in_bowl'),
+        ('fruit', 'lime_in_bowl'),
+    ],
+    'long': [
+        ('cups', 'all_cubes_in_green_cup'),
+        ('nesting', 'cup_in_cup_then_cube'),
+        ('dining', 'banana_and_pen_in_bowl'),
+        ('dining', 'banana_and_mug_on_plate'),
+        ('dining', 'banana_in_bowl_mug_on_plate'),
+    ],
+    'reasoning': [
+        ('dining', 'monkey_food'),
+        ('dining', 'thing_for_coffee'),
+        ('dining', 'everything_long'),
+        ('cups', 'each_cube_in_its_cup'),
+        ('fruit', 'most_sour'),
+    ],
 }
+"""The Hi-VLA study's 15 tasks, as (scene, task)."""
+_CUPS_SUITES = ('short', 'long', 'reasoning', 'impossible')
 
 
-@dataclass(frozen=True)
-class Task:
-    """`steps` is what the words ask for, whether or not the scene has those things."""
+def draw_task(suite: str, seed: int, split: Split = 'trained', scene: str = 'cups') -> Task:
+    """Listed tasks take turns by seed, so that each has an equal share of the episodes."""
+    if scene == STUDY:
+        if suite not in STUDY_TASKS:
+            raise _no_suite(suite, scene, list(STUDY_TASKS))
+        scene, suite = STUDY_TASKS[suite][seed % len(STUDY_TASKS[suite])]
+    loaded, rng = load_scene(scene), random.Random(f'{suite} {seed}')
+    if suite not in (known := suites_of(loaded)):
+        raise _no_suite(suite, scene, known)
+    writer = SceneWriter(loaded, rng, split)
+    names = [name for name, task in loaded.tasks.items() if task.suite == suite]
+    if names or suite in loaded.tasks:
+        task = writer.listed(names[seed % len(names)] if names else suite)
+    elif suite in _CUPS_SUITES and loaded.is_like('cups'):
+        task = getattr(TaskWriter(rng, split), suite)()
+    elif suite == 'impossible':
+        task = writer.impossible()
+    else:
+        task = writer.pairing(unseen=suite == 'unseen-pairings')
+    return replace(task, scene=scene)
 
-    text: str
-    steps: tuple[Placement, ...]
-    kind: str
 
-    @property
-    def possible(self) -> bool:
-        return bool(self.steps) and all(step.command in PLACEMENTS for step in self.steps)
-
-    @property
-    def goal(self) -> dict[str, str]:
-        return {step.item: step.container for step in self.steps} if self.possible else {}
+def scenes_of(scene: str) -> list[str]:
+    """Every scene that the tasks of `--scene` can be set in."""
+    if scene != STUDY:
+        return [scene]
+    return sorted({name for tasks in STUDY_TASKS.values() for name, _ in tasks})
 
 
-def draw_task(suite: Suite, seed: int, split: Split = 'trained') -> Task:
-    writer = TaskWriter(random.Random(f'{suite} {seed}'), split)
-    return getattr(writer, suite)()
+def suites_of(scene: Scene) -> list[str]:
+    """A listed task's name is a suite of that task alone."""
+    return list(dict.fromkeys([
+        *_CUPS_SUITES * scene.is_like('cups'),
+        *(task.suite for task in scene.tasks.values()),
+        'impossible',
+        'pairings',
+        *['unseen-pairings'] * bool(scene.unseen_pairings),
+        *scene.tasks,
+    ]))  # fmt: skip
 
 
-class TaskWriter:
-    """Draws tasks at random; one method for each suite."""
-
-    def __init__(self, rng: random.Random, split: Split) -> None:
-        self._rng, self._split = rng, split
-        self._speaker = Speaker(rng, split)
-
-    def short(self) -> Task:
-        return self.direct('one')
-
-    def long(self) -> Task:
-        kinds = [
-            'two',
-            'two',
-            'two_in_one_cup',
-            'three',
-            'three',
-            'three_in_one_cup',
-            'two_and_one',
-        ]
-        return self.direct(self._rng.choice(kinds))
-
-    def reasoning(self) -> Task:
-        return self.named() if self._rng.random() < 0.5 else self.rule()
-
-    def impossible(self) -> Task:
-        return self.lacking() if self._rng.random() < 0.5 else self.meaningless()
-
-    def wording(self, placement: Placement) -> str:
-        """Another way to give one command."""
-        named = {'a': placement.item.split()[0], 'x': placement.container.split()[0]}
-        return self.direct('one', self._colours() | named).text
-
-    def direct(self, kind: str, colours: dict[str, str] | None = None) -> Task:
-        """Every colour is named outright."""
-        entry = grammar()['direct'][kind]
-        colours = colours or self._colours()
-        return self._task(kind, entry['plan'], self._pattern(entry), colours, self._names(colours))
-
-    def named(self) -> Task:
-        """One cube to one cup, at least one of them named indirectly."""
-        entry, colours = grammar()['direct']['one'], self._colours()
-        indirect = self._rng.choice([['cube_a'], ['cup_x'], ['cube_a', 'cup_x']])
-        return self._task(
-            'name', entry['plan'], entry['say'][0], colours, self._names(colours, indirect)
-        )
-
-    def rule(self, indirect: float = 0.0) -> Task:
-        options = [
-            (rule, patterns)
-            for rule in grammar()['rules'].values()
-            if (patterns := self._rule_patterns(rule))
-        ]
-        weights = [rule.get('weight', 1) for rule, _ in options]
-        [(rule, patterns)] = self._rng.choices(options, weights)
-        return self._partly_named('rule', rule['plan'], self._rng.choice(patterns), indirect)
-
-    def long_named(self) -> Task:
-        """Two placements, with some things named indirectly."""
-        entry = grammar()['direct'][self._rng.choice(['two', 'two_in_one_cup'])]
-        return self._partly_named('name', entry['plan'], self._rng.choice(entry['say']), 0.4)
-
-    def lacking(self) -> Task:
-        """A well-formed task about something that the scene does not have."""
-        words, rng = grammar(), self._rng
-        colours = self._colours()
-        names = self._names(colours)
-        several = rng.random() < 0.2
-        entry = words['direct']['two' if several else 'one']
-        slot = rng.choice(['cube_b', 'cup_y'] if several else ['cube_a', 'cup_x'])
-        kind, variable = slot.split('_')
-        way, stranger = rng.random(), None
-        if way < 0.45:
-            stranger = self._speaker.pick(
-                words['other_objects' if kind == 'cube' else 'other_places']
-            )
-            names[slot] = f'the {stranger}'
-        elif way < 0.7:
-            colours[variable] = self._speaker.pick(words['other_colours'])
-            names[slot] = self._speaker.name(kind, colours[variable])
-        else:
-            colours[variable] = rng.choice([
-                colour
-                for colour in words['things']
-                if colour not in COLOURS and indirect_names('things', colour, self._split)
-            ])  # fmt: skip
-            names[slot] = self._speaker.name(kind, colours[variable], indirect=True)
-        task = self._task('lacking', entry['plan'], entry['say'][0], colours, names)
-        if stranger is None:
-            return task
-        last = task.steps[-1]
-        last = (
-            Placement(stranger, last.container)
-            if kind == 'cube'
-            else Placement(last.item, stranger)
-        )
-        return Task(task.text, (*task.steps[:-1], last), task.kind)
-
-    def meaningless(self) -> Task:
-        """Anything that is not a request to put cubes in cups."""
-        colours = self._colours()
-        pattern = self._speaker.pick(grammar()['refusals'])
-        return self._task('meaningless', '', pattern, colours, self._names(colours))
-
-    def _pattern(self, entry: dict[str, Any]) -> str:
-        # Outside training, a sentence must hold a phrasing of its split to count as new.
-        usable = [say for say in entry['say'] if self._split == 'trained' or '@' in say]
-        return self._rng.choice(usable)
-
-    def _rule_patterns(self, rule: dict[str, Any]) -> list[str]:
-        if rule.get('unseen'):
-            return rule['say'] if self._split == 'unseen' else []
-        return in_split(rule['say'], self._split)
-
-    def _partly_named(self, kind: str, plan: str, pattern: str, share: float) -> Task:
-        colours = self._colours()
-        indirect = [slot for slot in self._names(colours) if self._rng.random() < share]
-        return self._task(kind, plan, pattern, colours, self._names(colours, indirect))
-
-    def _colours(self) -> dict[str, str]:
-        rng = self._rng
-        colours = dict(
-            zip('abcxyz', rng.sample(COLOURS, 3) + rng.choices(COLOURS, k=3), strict=True)
-        )
-        colours['not_x'] = rng.choice([colour for colour in COLOURS if colour != colours['x']])
-        return colours
-
-    def _names(self, colours: dict[str, str], indirect: list[str] | None = None) -> dict[str, str]:
-        slots = [f'cube_{name}' for name in 'abc'] + [f'cup_{name}' for name in 'abcxyz']
-        return {
-            slot: self._speaker.name(slot[:-2], colours[slot[-1]], slot in (indirect or []))
-            for slot in slots
-        }
-
-    def _task(
-        self, kind: str, plan: str, pattern: str, colours: dict[str, str], names: dict[str, str]
-    ) -> Task:
-        steps = []
-        for part in plan.split():
-            cubes, cup = part.split('>')
-            chosen = COLOURS if cubes == '*' else [colours[variable] for variable in cubes]
-            if len(chosen) > 1:
-                chosen = sorted(chosen, key=COLOURS.index)
-            steps += [
-                Placement(f'{colour} cube', f'{colour if cup == "=" else colours[cup]} cup')
-                for colour in chosen
-            ]
-        return Task(self._speaker.say(pattern, colours | names), tuple(steps), kind)
+def _no_suite(suite: str, scene: str, known: list[str]) -> BadInputError:
+    return BadInputError(
+        f'The scene {scene!r} has no suite or task {suite!r:.60}. Choose from: {", ".join(known)}.'
+    )

@@ -1,5 +1,6 @@
 """The simulated rig. `joints`, `command` and `step` are all that a real rig would also offer."""
 
+import math
 from collections.abc import Mapping
 
 import mujoco
@@ -7,18 +8,19 @@ import numpy as np
 
 from hivla_ros.contract.arrays import Array
 from hivla_ros.rig.description import Rig
-from hivla_ros.sim import cups
-from hivla_ros.sim.model import build_model
+from hivla_ros.sim.layouts import layout
+from hivla_ros.sim.model import build_model, yaw_quaternion
+from hivla_ros.sim.scene import Scene, load_scene
 
-_AT_REST = 0.05
+_AT_REST, _UPRIGHT, _SUNK = 0.05, 0.9, 0.006
 _LIMP_BIAS, _JAMMED = (0, 0, 0.15), 1e4
 _KNOCK_FORCE, _KNOCK_SPEED = 60.0, 0.3
 
 
 class Twin:
-    def __init__(self, rig: Rig, seed: int = 0) -> None:
-        self.rig = rig
-        self.model = build_model(rig)
+    def __init__(self, rig: Rig, seed: int = 0, scene: Scene | None = None) -> None:
+        self.rig, self.scene = rig, scene or load_scene()
+        self.model = build_model(rig, self.scene)
         self.data = mujoco.MjData(self.model)
         self._joint_slots = [self.model.joint(name).qposadr[0] for name in rig.joints]
         self._dofs = np.array([self.model.joint(name).dofadr[0] for name in rig.joints])
@@ -37,7 +39,7 @@ class Twin:
     def reset(self, seed: int, joints: Array | None = None) -> None:
         """Start an episode: objects placed at random, arms at the start pose unless given."""
         pose = self.rig.start_pose if joints is None else joints
-        self.arrange(cups.layout(np.random.default_rng(seed)), pose)
+        self.arrange(layout(self.scene, np.random.default_rng(seed)), pose)
 
     def arrange(self, poses: Mapping[str, Array], joints: Array) -> None:
         """Start an episode from given object poses (x, y, z, yaw) and joint angles."""
@@ -50,7 +52,7 @@ class Twin:
         for name, (*position, yaw) in poses.items():
             self.data.joint(name).qpos = (
                 *np.add(position, (0, 0, self.rig.table_height)),
-                *cups.yaw_quaternion(yaw),
+                *yaw_quaternion(yaw),
             )
         self.command(joints)
         mujoco.mj_forward(self.model, self.data)
@@ -97,41 +99,71 @@ class Twin:
     def position(self, name: str) -> Array:
         return self.data.body(name).xpos.copy()
 
-    def holder(self, name: str) -> str | None:
-        """The arm that touches an object with both fingers."""
-        touching = self._touching(name)
-        return next((side for side, both in self._finger_bodies.items() if both <= touching), None)
+    def axes(self, name: str) -> Array:
+        """A thing's x, y and z as columns."""
+        return self.data.body(name).xmat.reshape(3, 3).copy()
 
-    def container(self, cube: str) -> str | None:
-        """The upright cup whose rim a cube's centre is within, held or not."""
-        for name in cups.CUPS:
-            cup = self.data.body(name)
-            axes = cup.xmat.reshape(3, 3)
-            x, y, z = (self.position(cube) - cup.xpos) @ axes
-            if axes[2, 2] > 0.9 and np.hypot(x, y) < cups.CUP_RADIUS and 0 < z < cups.CUP_HEIGHT:
-                return name
-        return None
+    def yaw(self, name: str) -> float:
+        x, y, _ = self.axes(name)[:, 0]
+        return math.atan2(y, x)
+
+    def stands(self, item: str) -> bool:
+        """False for a thing that should be upright and is not."""
+        return not self.scene.things[item].upright or self.axes(item)[2, 2] > _UPRIGHT
+
+    def has_fallen(self, item: str) -> bool:
+        """Off the table, or over."""
+        return self.data.body(item).xipos[2] < self.rig.table_height or not self.stands(item)
+
+    def holders(self, name: str) -> list[str]:
+        """The arms that touch a thing with both fingers."""
+        touching = self._touching(name)
+        return [side for side, both in self._finger_bodies.items() if both <= touching]
+
+    def holder(self, name: str) -> str | None:
+        return next(iter(self.holders(name)), None)
+
+    def is_over(self, item: str, place: str) -> bool:
+        x, y, _ = self._centre(item, place)
+        return self.scene.things[place].hollow.covers(x, y)
+
+    def container(self, item: str) -> str | None:
+        """The innermost upright place whose rim an item's centre is within, held or not."""
+        thing, found = self.scene.things[item], {}
+        for name in self.scene.places:
+            hollow, (x, y, z) = self.scene.things[name].hollow, self._centre(item, name)
+            # What stands on a plate has its centre above the rim.
+            is_low = hollow.floor - _SUNK < z < max(hollow.rim, hollow.floor + thing.height)
+            is_inside = is_low and hollow.covers(x, y) and thing.width < 2 * min(hollow.half)
+            if name != item and is_inside and self.axes(name)[2, 2] > _UPRIGHT:
+                found[name] = hollow.outer_radius
+        return min(found, key=found.__getitem__, default=None)
 
     def placed(self) -> dict[str, str]:
-        """Each cube that rests in a cup, touched by no finger."""
+        """Each item that rests in or on a place, touched by no finger."""
         fingers = set.union(*self._finger_bodies.values())
         return {
-            cube: cup
-            for cube in cups.CUBES
-            if (cup := self.container(cube))
-            and not fingers & self._touching(cube)
-            and np.linalg.norm(self.data.joint(cube).qvel[:3]) < _AT_REST
+            item: place
+            for item in self.scene.items
+            if (place := self.container(item))
+            and self.stands(item)
+            and not fingers & self._touching(item)
+            and np.linalg.norm(self.data.joint(item).qvel[:3]) < _AT_REST
         }
 
-    def knock(self, cube: str) -> None:
-        """Push a cube down out of a grip, ever harder until it comes free."""
-        force, velocity = self.data.body(cube).xfrc_applied, self.data.joint(cube).qvel
-        while self.holder(cube) and force[2] > -_KNOCK_FORCE:
+    def knock(self, item: str) -> None:
+        """Push an item down out of a grip, ever harder until it comes free."""
+        force, velocity = self.data.body(item).xfrc_applied, self.data.joint(item).qvel
+        while self.holder(item) and force[2] > -_KNOCK_FORCE:
             force[2] -= 1.0
             mujoco.mj_step(self.model, self.data)
-            # Whatever pushes it moves at a hand's speed, so the freed cube is not shot away.
+            # Whatever pushes it moves at a hand's speed, so the freed item is not shot away.
             velocity[:] /= max(1.0, float(np.linalg.norm(velocity[:3])) / _KNOCK_SPEED)
         force[2] = 0.0
+
+    def _centre(self, item: str, place: str) -> Array:
+        """An item's centre of mass, in a place's frame."""
+        return (self.data.body(item).xipos - self.data.body(place).xpos) @ self.axes(place)
 
     def _touching(self, name: str) -> set[int]:
         pairs = self.model.geom_bodyid[self.data.contact.geom]

@@ -1,4 +1,4 @@
-"""Expands the sentence patterns of `wordings.yaml`, keeping the three splits apart."""
+"""Expands the sentence patterns of `wordings.yaml`, keeping the splits apart."""
 
 import functools
 import random
@@ -10,23 +10,43 @@ from typing import Any, Literal
 
 import yaml
 
-Split = Literal['trained', 'validation', 'unseen']
+Split = Literal['trained', 'validation', 'unseen', 'retired']
+"""`retired` is held out of training too, but models were tuned by those who had read it."""
 COLOURS = ('red', 'green', 'blue')
+_UNSEEN = 'unseen_wordings.yaml'
 
 
 @functools.cache
-def grammar() -> dict[str, Any]:
-    return yaml.safe_load(Path(__file__).with_name('wordings.yaml').read_text(encoding='utf-8'))
+def grammar(file: str = 'wordings.yaml') -> dict[str, Any]:
+    return yaml.safe_load(Path(__file__).with_name(file).read_text(encoding='utf-8'))
 
 
 def split_of(position: int) -> Split:
     if position % 6 == 2:
-        return 'unseen'
+        return 'retired'
     return 'validation' if position % 12 == 5 else 'trained'
 
 
-def in_split(entries: Sequence[str], split: Split) -> list[str]:
-    return [entry for position, entry in enumerate(entries) if split_of(position) == split]
+def in_split(listed: Sequence[str], split: Split) -> list[str]:
+    return [entry for position, entry in enumerate(listed) if split_of(position) == split]
+
+
+def entries(key: str, split: Split) -> list[str]:
+    return grammar(_UNSEEN)[key] if split == 'unseen' else in_split(grammar()[key], split)
+
+
+def rules(split: Split) -> list[dict[str, Any]]:
+    """The cups scene's rules that have sentences in a split, each with only those."""
+    known = grammar()['rules']
+    if split == 'unseen':
+        return [known.get(name, {}) | rule for name, rule in grammar(_UNSEEN)['rules'].items()]
+
+    def sentences(rule: dict[str, Any]) -> list[str]:
+        if rule.get('retired'):
+            return rule['say'] if split == 'retired' else []
+        return in_split(rule['say'], split)
+
+    return [rule | {'say': say} for rule in known.values() if (say := sentences(rule))]
 
 
 @functools.cache
@@ -45,7 +65,10 @@ def indirect_names(kind: str, colour: str, split: Split) -> list[str]:
         if split_of(position) != split
         for word in words(name)
     }
-    names = in_split(lists[kind][colour], split)
+    if split == 'unseen':
+        names = grammar(_UNSEEN)[kind].get(colour, [])
+    else:
+        names = in_split(lists[kind][colour], split)
     return [name for name in names if split == 'trained' or not words(name) & taken]
 
 
@@ -55,8 +78,8 @@ class Speaker:
     def __init__(self, rng: random.Random, split: Split) -> None:
         self._rng, self._split = rng, split
 
-    def pick(self, entries: Sequence[str]) -> str:
-        return self._rng.choice(in_split(entries, self._split))
+    def pick(self, key: str) -> str:
+        return self._rng.choice(entries(key, self._split))
 
     def name(self, kind: str, colour: str, indirect: bool = False) -> str:
         """A noun phrase for the cube or cup of a colour."""
@@ -84,21 +107,26 @@ class Speaker:
         noun = rng.choice(['cube', 'cube', 'cube', 'block'])
         text = pattern.format(cube=noun, cubes=noun + 's', nonsense='\0', **slots)
         text = re.sub('\0', lambda _: self._nonsense(), text)
-        text = re.sub(r'\[(.*?) @ (.*?)\]', self._phrase, text)
+        return self.typed(self.expand(text))
+
+    def expand(self, pattern: str) -> str:
+        """Chooses a phrasing for each [A @ B] and [A ^ B], and one of each (this|that)."""
+        text = re.sub(r'\[(.*?) ([@^]) (.*?)\]', self._phrase, pattern)
         alternatives = 1
         while alternatives:
             text, alternatives = re.subn(
-                r'\(([^()]*)\)', lambda found: rng.choice(found[1].split('|')), text
+                r'\(([^()]*)\)', lambda found: self._rng.choice(found[1].split('|')), text
             )
-        return self._typed(text)
+        return text
 
     def _phrase(self, found: re.Match[str]) -> str:
-        return self.pick(grammar()['phrasings']).format(what=found[1], where=found[2])
+        phrasing = self.pick('phrasings' if found[2] == '@' else 'phrasings_on')
+        return phrasing.format(what=found[1], where=found[3])
 
     def _nonsense(self) -> str:
         return ''.join(self._rng.choices(string.ascii_lowercase, k=self._rng.randint(3, 8)))
 
-    def _typed(self, text: str) -> str:
+    def typed(self, text: str) -> str:
         rng = self._rng
         if rng.random() < 0.15:
             text = f'{rng.choice(grammar()["openers"])} {text}'

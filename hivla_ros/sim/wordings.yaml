@@ -1,14 +1,14 @@
-# How people might word tasks in the cups scene. Model-written.
+# How people might word tasks. The phrasings serve every scene, and the rest is for cups. Model-written.
 #
 #   (one|two)        either
-#   [WHAT @ WHERE]   one of `phrasings`, filled in
+#   [WHAT @ WHERE]   one of `phrasings`, filled in; [WHAT ^ WHERE] takes one of `phrasings_on`
 #   {a} {b} {c}      three different colours; {x} {y} {z} are any colours
 #   {cube_a} {cup_x} that cube or cup, by colour or by an indirect name
 #
 # A plan "a>x" puts cube a in cup x; "bc>x" takes b and c in the scene's order; "*" is every cube
 # and "=" the cube's own cup.
-# Lists marked "split" lose every sixth entry to the unseen set and every twelfth to the
-# validation set, by position: add entries at the end.
+# Lists marked "split" lose every sixth entry to the retired set and every twelfth to the
+# validation set, by position: add entries at the end. The unseen set is a file of its own.
 
 phrasings:  # split
   - put {what} (in|into) {where}
@@ -81,6 +81,28 @@ phrasings:  # split
   - "{where} (is empty|has nothing in it|looks empty)(,|;|.) (put|drop) {what} in (it|there)"
   - be so good as to lay {what} in {where}
   - "{what} is on the table(,|;|.| and) (it should be|I want it|it belongs|put it) in {where}"
+
+phrasings_on:  # split
+  - put {what} (on|onto) {where}
+  - place {what} (on|onto|on top of) {where}
+  - deposit {what} upon {where}
+  - move {what} (to|onto|over to) {where}
+  - (set|lay) {what} (down |)on {where}
+  - let {what} come to rest on {where}
+  - pick up {what} and (put|place|set) it on {where}
+  - "{what} (goes|belongs|should go|should be) on {where}"
+  - "{where} is where I want {what}"
+  - (grab|take|get) {what} and (put|place|leave) it on {where}
+  - (on|onto) {where}(,|) (put|place) {what}
+  - "{what} needs moving to {where}"
+  - "{what} (on|onto|to|->) {where}"
+  - I (want|need|would like) {what} on {where}
+  - kindly relocate {what} so it sits on {where}
+  - (bring|carry|take|transfer) {what} (to|over to) {where}
+  - make sure {what} (ends up|is|lands) on {where}
+  - "{where} ought to end up under {what}"
+  - "{where} (gets|takes|needs|should have) {what}"
+  - (serve|pop|stick) {what} on {where}
 
 openers: [please, can you, could you, could you please, "robot,", "hey robot,", "ok,", now, just,
   "hi!", "next,", carefully, gently, "I need you to", "alright,", "task:", will you, "hello,",
@@ -215,7 +237,7 @@ direct:
     plan: a>x b>x c>y
     say: ["[the {a} and {b} {cubes} @ {cup_x}](, and|, then|;|.) [{cube_c} @ {cup_y}]"]
 
-# Tasks that follow a rule. Each `say` is split; a rule marked `unseen` is never trained on.
+# Tasks that follow a rule. Each `say` is split; a rule marked `retired` is never trained on.
 rules:
   match:
     plan: "*>="
@@ -345,14 +367,14 @@ rules:
       - "[{cube_a} @ {cup_x}](, then| and) sort (the rest|the others) by colour"
   all_but_one_match:
     plan: bc>=
-    unseen: true
+    retired: true
     say:
       - "[every {cube} except {cube_a} @ the cup of its colour]"
       - sort the {cubes} by colour, but leave {cube_a} alone
       - "[the {cubes} that are not {a} @ their matching cups]"
   all_in_a_cubes_cup:
     plan: "*>a"
-    unseen: true
+    retired: true
     say:
       - "[all the {cubes} @ the cup that matches the {a} {cube}]"
       - "[every {cube} @ the cup of the same colour as the {a} {cube}]"

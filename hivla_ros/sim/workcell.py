@@ -4,15 +4,18 @@ from hivla_ros.contract.events import TwinFault
 from hivla_ros.contract.settings import TwinSettings
 from hivla_ros.rig.description import Rig
 from hivla_ros.sim.operator import SimOperator
+from hivla_ros.sim.scene import Scene
 from hivla_ros.sim.servos import FollowerServos, LeaderServos
 from hivla_ros.sim.twin import Twin
 from hivla_ros.sim.xs_driver import XsDriver
 
 
 class Workcell:
-    def __init__(self, rig: Rig, settings: TwinSettings, seed: int = 0) -> None:
+    def __init__(
+        self, rig: Rig, settings: TwinSettings, seed: int = 0, scene: Scene | None = None
+    ) -> None:
         self._rig, self._pose = rig, rig.parked_pose if settings.parked else rig.start_pose
-        self.twin = Twin(rig)
+        self.twin = Twin(rig, scene=scene)
         self.twin.reset(seed, self._pose)
         self.leaders = {
             side: LeaderServos(arm.leader) for side, arm in rig.arms.items() if arm.leader

@@ -5,13 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hivla_ros.rig.files import load_rig
-from hivla_ros.rig.kinematics import PlanarKinematics
 from hivla_ros.rig.projection import Projection
-from hivla_ros.sim import cups
-from hivla_ros.sim.cameras import TwinCameras
+from hivla_ros.sim.cameras import Prop, TwinCameras
 from hivla_ros.sim.expert import RATE, ScriptedExpert
+from hivla_ros.sim.grips import Reach
+from hivla_ros.sim.layouts import layout
+from hivla_ros.sim.scene import load_scene
 from hivla_ros.sim.tasks import Placement
 from hivla_ros.sim.twin import Twin
+
+CUPS = load_scene('cups')
 
 
 @pytest.fixture
@@ -48,15 +51,11 @@ def test_joints_lag_their_goal(twin, rig):
 
 @given(st.integers(0, 10**6))
 def test_every_layout_needs_both_arms(seed):
-    poses = cups.layout(np.random.default_rng(seed))
-    for arm in map(PlanarKinematics, load_rig().arms.values()):
-
-        def reaches(name, height, arm=arm):
-            pose = np.array([*poses[name][:2], height, 1.35])
-            return np.allclose(arm.forward(arm.inverse(pose)), pose, atol=1e-6)
-
-        assert 0 < sum(reaches(cube, 0.02) for cube in cups.CUBES) < 3
-        assert all(reaches(cup, 0.08) for cup in cups.CUPS)
+    poses = layout(CUPS, np.random.default_rng(seed))
+    reach = Reach(load_rig(), CUPS)
+    fetchers = {tuple(reach.who_reaches(cube, poses[cube])) for cube in CUPS.items}
+    assert fetchers == {('left',), ('right',)}
+    assert all(len(reach.who_reaches('red cube', poses[cup])) == 2 for cup in CUPS.places)
 
 
 def test_a_grasp_is_friction_alone_and_the_expert_recovers_from_losing_it(twin):
@@ -72,7 +71,7 @@ def test_a_grasp_is_friction_alone_and_the_expert_recovers_from_losing_it(twin):
 
 
 def test_a_cube_over_or_beside_a_cup_is_not_placed(twin, rig):
-    poses = cups.layout(np.random.default_rng(0))
+    poses = layout(CUPS, np.random.default_rng(0))
     for offset, placed in [((0, 0, 0.021), 1), ((0, 0, 0.09), 0), ((0.075, 0, 0.015), 0)]:
         poses['red cube'][:3] = poses['red cup'][:3] + offset
         twin.arrange(poses, rig.start_pose)
@@ -82,13 +81,24 @@ def test_a_cube_over_or_beside_a_cup_is_not_placed(twin, rig):
 def test_a_cube_appears_in_its_colour_where_it_is_projected(twin):
     cameras = TwinCameras(twin)
     assert {cameras.render(name).shape for name in twin.rig.cameras} == {(480, 640, 3)}
-    for channel, cube in enumerate(cups.CUBES):
+    for channel, cube in enumerate(CUPS.items):
         [[column, row]] = (
             Projection(twin.rig)
             .pixels('cam_high', twin.joints, twin.position(cube)[None])
             .astype(int)
         )
         assert cameras.render('cam_high')[row, column].argmax() == channel
+
+
+def test_a_prop_is_drawn_until_it_is_taken_away(twin):
+    cameras, point = TwinCameras(twin), (0.12, 0.25, 0.02)
+    bare = cameras.render('cam_high')
+    [[column, row]] = Projection(twin.rig).pixels('cam_high', twin.joints, np.array([point]))
+    cameras.props = [Prop('box', (0.02, 0.02, 0.02), point, (0, 1, 0, 1))]
+    red, green, _ = cameras.render('cam_high')[int(row), int(column)]
+    assert red < 50 < green
+    cameras.props = []
+    np.testing.assert_array_equal(cameras.render('cam_high'), bare)
 
 
 def test_dropping_one_renderer_leaves_another_working(twin):

@@ -73,7 +73,9 @@ class TwinSettings(UserRecord):
 
 class Settings(UserRecord):
     rig: str = Field('twin', description='A rig file, or the name of a shipped one.')
-    scene: Literal['cups'] = Field('cups', description="The twin's scene.")
+    scene: str = Field(
+        'cups', description="The twin's scene: a scene file, or the name of a shipped one."
+    )
     seed: int = Field(0, ge=0, lt=2**31, description="Places the twin's objects.")
     policy: str = Field(
         '',

@@ -95,7 +95,7 @@ class Plan:
     def task(self, variant: Variant, case: Case) -> Task:
         if self.tasks:
             return Task(self.tasks[(case.seed - self.seeds.start) % len(self.tasks)], (), TYPED)
-        return draw_task(case.suite, case.seed, variant.options.wordings)  # type: ignore[arg-type]
+        return draw_task(case.suite, case.seed, variant.options.wordings, variant.settings.scene)
 
 
 def read_sweep(name_or_path: str) -> SweepFile:

@@ -1,0 +1,50 @@
+# The cups scene with cups of three sizes, so that the red one fits in the others.
+version: 1
+things:
+  red cube:
+    colour: &red [0.88, 0.14, 0.13]
+    called: [red block]
+    parts: &cube [{shape: box, size: [0.025, 0.025, 0.025], mass: 0.015}]
+  green cube: {colour: &green [0.13, 0.68, 0.27], called: [green block], parts: *cube}
+  blue cube: {colour: &blue [0.14, 0.34, 0.92], called: [blue block], parts: *cube}
+  red cup:
+    colour: *red
+    called: [small red cup]
+    upright: true
+    parts:
+      - {shape: cylinder, size: [0.053, 0.006], at: [0, 0, 0.003], mass: 0.04, colour: &glaze [0.98, 0.97, 0.93]}
+      - {shape: ring, size: [0.053, 0.054], at: [0, 0, 0.029], thickness: 0.002, mass: 0.02}
+    takes: {red cube: [0, 0], green cube: [0, 0], blue cube: [0, 0]}
+  green cup:
+    colour: *green
+    parts:
+      - {shape: cylinder, size: [0.112, 0.006], at: [0, 0, 0.003], mass: 0.2, colour: *glaze}
+      - {shape: ring, size: [0.112, 0.043], at: [0, 0, 0.0235], mass: 0.06}
+    takes: &room
+      red cup: [0, 0]
+      red cube: [0, 0.022]
+      green cube: [-0.019, -0.011]
+      blue cube: [0.019, -0.011]
+  blue cup:
+    colour: *blue
+    parts:
+      - {shape: cylinder, size: [0.098, 0.006], at: [0, 0, 0.003], mass: 0.2, colour: *glaze}
+      - {shape: ring, size: [0.098, 0.043], at: [0, 0, 0.0235], mass: 0.06}
+    takes: *room
+
+layout:
+  - {things: [green cup, blue cup, red cup], x: [-0.045, 0.045], y: [-0.2, 0.16]}
+  - {things: [red cube, green cube, blue cube], x: [0.175, 0.245], mirrored: true, y: [-0.19, 0.16]}
+
+unseen_pairings: [[red cup, blue cup]]
+
+tasks:
+  cup_in_cup: {suite: short, steps: [[red cup, green cup]]}
+  cup_in_cup_then_cube: {suite: long, steps: [[red cup, green cup], [red cube, red cup]]}
+  smallest_in_largest:
+    suite: reasoning
+    steps: [[red cup, green cup]]
+    say:
+      trained: ["[the (smallest|narrowest) cup @ the (biggest|largest|widest) (cup|one)]"]
+      validation: ["[the cup that holds the least @ the cup that holds the most]"]
+      unseen: ["[the daintiest of the cups @ the roomiest]"]
