@@ -41,6 +41,9 @@ def add_commands(commands: Any) -> None:
         help='one variant, with any number of changes',
     )
     sweep.add_argument(
+        '--skip', action='append', default=[], metavar='NAME', help='variants to leave out; takes *'
+    )
+    sweep.add_argument(
         '--out', type=Path, metavar='DIR', help='for the report; name it again to resume'
     )
     sweep.add_argument(

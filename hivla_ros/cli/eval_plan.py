@@ -35,7 +35,7 @@ def plan_from(args: argparse.Namespace) -> Plan:
         'wordings': args.wordings,
         'controller.added_delay': args.delay and args.delay / 1000,
     })  # fmt: skip
-    return make_plan(validate(SweepFile, sweep, 'The options'), mode, given, flags)
+    return make_plan(validate(SweepFile, sweep, 'The options'), mode, given, flags, skip=args.skip)
 
 
 def _pair(words: str, option: str) -> tuple[str, str]:

@@ -1,11 +1,13 @@
 """Traces a failed episode to the planner, the policy, the detector or the rig."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from hivla_ros.evaluation.scoring import EpisodeResult
 from hivla_ros.evaluation.trace import CommandTrace, Trace, is_true
+from hivla_ros.sim.scene import load_scene
 
 Cause = Literal['planner', 'policy', 'detector', 'rig', 'unknown']
 CAUSES: tuple[Cause, ...] = ('planner', 'policy', 'detector', 'rig', 'unknown')
@@ -28,7 +30,7 @@ def blame_fault(reason: str) -> Blame:
     return Blame(next(owners, 'rig'), reason)
 
 
-def blame(result: EpisodeResult, trace: Trace, steps: Sequence[str]) -> Blame:
+def blame(result: EpisodeResult, trace: Trace, steps: Sequence[str], max_commands: int) -> Blame:
     """The mistake that was never made good. `steps` are the commands that the task calls for."""
     if trace.fault:
         return blame_fault(trace.fault)
@@ -40,11 +42,16 @@ def blame(result: EpisodeResult, trace: Trace, steps: Sequence[str]) -> Blame:
         if set(unread) == {result.task}:
             return Blame('policy', 'It was given the whole task, and did not carry it out.')
         return Blame('unknown', f'The twin cannot judge "{unread[0]}".')
+    if result.outcome == 'failed' and len(trace.commands) >= max_commands:
+        wasters = Counter(filter(None, (_waster(tried, steps) for tried in trace.commands)))
+        for cause, count in wasters.most_common(1):
+            return Blame(cause, f'It wasted {count} of the {max_commands} commands allowed.')
     last_tries = {tried.command: tried for tried in trace.commands}
-    missing = [step for step in steps if not is_true(step, result.placed)]
+    scene = load_scene(result.scene)
+    missing = [step for step in steps if not is_true(step, result.placed, scene)]
     for command, tried in last_tries.items():
         ended_the_task = tried is trace.commands[-1] and bool(missing)
-        if command not in steps and (is_true(command, result.placed) or ended_the_task):
+        if command not in steps and (is_true(command, result.placed, scene) or ended_the_task):
             return Blame('planner', f'"{command}" is no part of the task.')
     for item, container in result.placed.items():
         if result.goal.get(item) != container:
@@ -80,6 +87,14 @@ def is_overlooked(tried: CommandTrace) -> bool:
     """The detector had time to see a success, and did not confirm it."""
     had_time = tried.true_since is None or tried.ended - tried.true_since >= IN_TIME
     return bool(tried.true_at_end and tried.verdicts) and had_time and not tried.confirmed
+
+
+def _waster(tried: CommandTrace, steps: Sequence[str]) -> Cause | None:
+    if tried.command not in steps or tried.true_since == tried.began:
+        return 'planner'
+    if tried.true_at_end or tried.settled:
+        return 'detector' if is_overlooked(tried) else None
+    return 'detector' if tried.confirmed else 'policy'
 
 
 def _not_done(tried: CommandTrace, result: EpisodeResult) -> Blame:

@@ -83,7 +83,8 @@ class Bench:
         if not self._has_announced:
             announce(episode.execution, settings)
             self._has_announced = True
-        tracer, reel = Tracer(lambda: twin.time, twin.placed), Reel(twin.rig, settings)
+        tracer = Tracer(lambda: twin.time, twin.placed, self._scene)
+        reel = Reel(twin.rig, settings)
         episode.listener = tracer.hear
 
         def each_tick() -> None:

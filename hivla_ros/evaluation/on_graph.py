@@ -45,7 +45,7 @@ class GraphBench:
         """Runs the task on the scene as it is."""
         client, reel = self._client, Reel(self._rig, self._settings)
         self._unread()
-        tracer = Tracer(time.monotonic, None if self._rig.hardware else self._placed)
+        tracer = Tracer(time.monotonic, None if self._rig.hardware else self._placed, task.scene)
         task_id, is_stopped = client.submit(task.text), False
 
         def has_ended() -> bool:

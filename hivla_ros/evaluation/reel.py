@@ -42,7 +42,11 @@ class Reel:
         """An MP4 of the dashboard's panel; empty if there is no picture."""
         if not self._shots:
             return b''
-        board, panel, waiting = Board(self._rig, self._settings, 0.0), Panel(), deque(events)
+        filmed = {
+            name: it.model_copy(update={'rate': RATE}) for name, it in self._rig.cameras.items()
+        }
+        rig = self._rig.model_copy(update={'cameras': filmed})
+        board, panel, waiting = Board(rig, self._settings, 0.0), Panel(), deque(events)
         board.is_replay, board.joint_rate = True, RATE
         cameras = list(self._rig.cameras)
         with tempfile.TemporaryDirectory() as folder:

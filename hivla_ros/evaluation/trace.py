@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from hivla_ros.contract.events import GateStatus, TaskStatus, Verdict
 from hivla_ros.contract.schema import Record
-from hivla_ros.sim.tasks import PLACEMENTS
+from hivla_ros.sim.scene import Scene, load_scene
 
 Event = TaskStatus | Verdict | GateStatus
 Truth = Callable[[], Mapping[str, str]]
@@ -43,16 +43,19 @@ class Trace(Record):
     """The gate's fault, if it had one."""
 
 
-def is_true(command: str, placed: Mapping[str, str]) -> bool | None:
+def is_true(command: str, placed: Mapping[str, str], scene: Scene) -> bool | None:
     """None for a command that the twin cannot judge."""
-    step = PLACEMENTS.get(command)
+    step = scene.placements.get(command)
     return placed.get(step.item) == step.container if step else None
 
 
 class Tracer:
     """Follows one task. It only listens, so the truth never reaches the agent."""
 
-    def __init__(self, clock: Callable[[], float], truth: Truth | None) -> None:
+    def __init__(
+        self, clock: Callable[[], float], truth: Truth | None, scene: str = 'cups'
+    ) -> None:
+        self._scene = load_scene(scene)
         self._clock, self._truth, self._start = clock, truth, clock()
         self.events: list[tuple[float, Event]] = []
         self._commands: list[CommandTrace] = []
@@ -99,7 +102,7 @@ class Tracer:
 
     def tick(self) -> None:
         if self.now - self._looked_at >= _TRUTH_PERIOD:
-            self._look()
+            self._look(self.now)
 
     def _on_status(self, status: TaskStatus) -> None:
         if self._status.state == 'planning' and not self._status.question:
@@ -110,22 +113,24 @@ class Tracer:
         ):
             self._end(status.results[len(self._commands) - 1 :])
         for command in status.commands[len(self._commands) :]:
-            self._commands.append(CommandTrace(command=command, began=self.now))
+            self._commands.append(CommandTrace(command=command, began=self._status_at))
             self._running, self._said_yes, self._last_true = True, False, -math.inf
-            self._look()
+            self._look(self._status_at)
 
     def _end(self, results: tuple[bool, ...]) -> None:
-        self._look()
+        self._look(self._status_at)
         reported = results[0] if results else None
-        self._amend(ended=self.now, reported=reported, confirmed=bool(reported) and self._said_yes)
+        self._amend(
+            ended=self._status_at, reported=reported, confirmed=bool(reported) and self._said_yes
+        )
         self._running, self._ended_subgoal = False, self._subgoal
 
-    def _look(self) -> None:
-        now = self._looked_at = self.now
+    def _look(self, now: float) -> None:
+        self._looked_at = now
         if not (self._truth and self._commands):
             return
         last = self._commands[-1]
-        true = is_true(last.command, self._truth())
+        true = is_true(last.command, self._truth(), self._scene)
         if not self._running:
             if true and not last.true_at_end and now <= last.ended + SETTLING:
                 self._amend(settled=True)

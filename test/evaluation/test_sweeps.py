@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+import socket
 import subprocess
 import sys
 from concurrent.futures import Future
@@ -82,6 +83,7 @@ def test_options_win_over_the_file_and_variants_over_both(tmp_path):
         (['--variant', 'detector.rate=2'], 'needs a name'),
         (['--variant', 'gone', 'policy=/no/such/policy'], "variant 'gone'"),
         (['--vary', 'detector.rate=1,2', '--episodes', 100_000], 'limit'),
+        (['--vary', 'detector.rate=1', '--skip', 'base*'], 'fits no variant'),
         (['--task', 'sort the cubes'], '--blind'),
         (['--blind', '--workers', 2], 'alone'),
         (['--sweep', 'no-such-sweep'], 'There is no sweep'),
@@ -93,6 +95,20 @@ def test_bad_sweeps_are_refused_before_anything_is_written(words, message, tmp_p
     with pytest.raises(BadInputError, match=message):
         command.run(arguments(*EXPERT, *words))
     assert not any(tmp_path.iterdir())
+
+
+def test_failures_are_traced_in_each_of_the_studys_scenes():
+    words = ['--scene', 'paper', '--episodes', 5, '--set', 'agent.false_yes=1']
+    values = command.run(arguments(*EXPERT, *words, '--set', 'planner.max_commands=1')).values
+    assert len({failure['scene'] for failure in values['failures']}) > 1
+    assert values['causes']['detector'] == values['detector']['false_endings']['count'] == 5
+
+
+def test_a_cluster_that_is_not_there_is_refused_at_once():
+    with socket.socket() as deaf:
+        deaf.bind(('127.0.0.1', 0))
+        with pytest.raises(BadInputError, match='Nothing answers'):
+            command.run(arguments(*EXPERT, '--ray', f'127.0.0.1:{deaf.getsockname()[1]}'))
 
 
 def test_a_killed_sweep_loses_and_repeats_nothing_and_ends_as_an_unbroken_one(tmp_path, capsys):
@@ -131,7 +147,9 @@ def test_a_sweep_resumes_only_under_the_same_settings_and_files(tmp_path):
         with claim(out, plan_of('--suite', 'short', '--policy', policy, *more)):
             pass
 
-    begin()
+    begin('--first-seed', 5)
+    begin()  # With nothing run yet, anything may change.
+    (out / 'episodes.jsonl').write_text('{}\n')
     begin('--episodes', 30, '--workers', 2)
     for more, message in [
         (['--set', 'detector.rate=5'], 'detector.rate was 2.5 and is now 5.0'),
@@ -218,6 +236,8 @@ def test_the_loop_can_honour_each_variant_of_the_shipped_studies(name, server, r
     assert len({repr(variant.in_force) for variant in plan.variants}) == len(plan.variants) > 20
     presets = {variant.settings.agent.preset for variant in plan.variants}
     assert presets == {'best', 'naive', 'flat'}
+    fewer = plan_of('--sweep', name, '--set', f'planner.server={server}', '--skip', 'sticky*')
+    assert len(fewer.variants) == len(plan.variants) - 6
 
 
 def test_one_workers_error_loses_no_other_workers_episode(tmp_path):

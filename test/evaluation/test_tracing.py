@@ -125,6 +125,16 @@ def test_a_false_yes_is_the_detectors_and_counts_as_a_false_ending(play, plans, 
     assert (detector['false_endings']['share'], detector['precision']['share']) == (1, 0)
 
 
+def test_when_the_commands_run_out_the_cause_is_whoever_wasted_them(play, plans, monkeypatch):
+    plans(*[FIRST] * 5)
+    episode = play()
+    assert episode.cause == 'planner' and 'wasted 3 of the 4' in episode.why
+    plans(*[FIRST] * 3, SECOND, SECOND)
+    monkeypatch.setattr(OracleDetector, 'probability', lambda *_: 1.0)
+    episode = play(2)
+    assert episode.cause == 'detector' and 'wasted' in episode.why
+
+
 def test_a_success_that_is_never_confirmed_is_the_detectors(play, plans, monkeypatch):
     plans(FIRST, SECOND)
     monkeypatch.setattr(OracleDetector, 'probability', lambda *_: 0.0)

@@ -126,7 +126,9 @@ def test_the_operator_sees_and_waits_the_same_for_each_variant(tmp_path, caplog)
 def test_the_order_is_shuffled_within_each_layout_and_anew_for_each_folder(tmp_path):
     def order(name):
         (tmp_path / name).mkdir(exist_ok=True)
-        return Ledger(tmp_path / name, plan_of(60)).trials
+        ledger = Ledger(tmp_path / name, plan_of(60))
+        ledger.add(ledger.trials[0], 'go')
+        return ledger.trials
 
     trials = order('one')
     assert trials == order('one') != order('other')

@@ -76,6 +76,7 @@ def _episode_row(episode: Episode, video: str) -> Figures:
     return {
         'variant': episode.variant,
         'suite': episode.suite,
+        'scene': result.scene,
         'seed': result.seed,
         'task': result.task,
         'success': result.success,

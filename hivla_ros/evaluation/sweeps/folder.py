@@ -70,10 +70,16 @@ def claim(folder: Path, plan: Plan) -> Iterator[None]:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise BadInputError(f'Another command is running {folder}. Wait for it.') from None
-        if (path := folder / PLAN).exists():
+        path = folder / PLAN
+        if has_results(folder):
             _refuse_changes(folder, parse(path.read_bytes(), str(path)), wanted)
         replace_file(path, json.dumps(wanted, indent=1).encode())
         yield
+
+
+def has_results(folder: Path) -> bool:
+    """Until it has, a setting that kept the sweep from starting may be mended."""
+    return any(journal.stat().st_size for journal in folder.rglob('*.jsonl'))
 
 
 def video_path(folder: Path, plan: Plan, episode: Episode) -> Path:

@@ -1,8 +1,10 @@
 """What a sweep runs: the variants, and the episodes that each of them gets."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -31,7 +33,7 @@ _FIXED = {
 
 
 class SweepFile(UserRecord):
-    version: Literal[1]
+    version: Literal[1, '1']
     suites: list[str] = Field([], max_length=50)
     tasks: list[str] = Field([], max_length=100)
     episodes: int = Field(20, ge=1, le=100_000)
@@ -94,7 +96,8 @@ class Plan:
 
     def task(self, variant: Variant, case: Case) -> Task:
         if self.tasks:
-            return Task(self.tasks[(case.seed - self.seeds.start) % len(self.tasks)], (), TYPED)
+            text = self.tasks[(case.seed - self.seeds.start) % len(self.tasks)]
+            return Task(text, (), TYPED, variant.settings.scene)
         return draw_task(case.suite, case.seed, variant.options.wordings, variant.settings.scene)
 
 
@@ -108,7 +111,9 @@ def read_sweep(name_or_path: str) -> SweepFile:
     return validate(SweepFile, read_file(path), str(path))
 
 
-def make_plan(sweep: SweepFile, mode: Mode, *given: Mapping[str, Any]) -> Plan:
+def make_plan(
+    sweep: SweepFile, mode: Mode, *given: Mapping[str, Any], skip: Sequence[str] = ()
+) -> Plan:
     """`given` is laid over the file's baseline, and each variant's changes over both."""
     if sweep.tasks and (mode != 'blind' or sweep.suites):
         raise BadInputError(
@@ -119,6 +124,12 @@ def make_plan(sweep: SweepFile, mode: Mode, *given: Mapping[str, Any]) -> Plan:
         raise BadInputError('Nothing says which tasks to run. Add --suite, such as --suite short.')
     suites = tuple(dict.fromkeys(sweep.suites)) or (TYPED,)
     variants = _variants(sweep, [sweep.baseline, *given])
+    for pattern in skip:
+        kept = [variant for variant in variants[1:] if not fnmatchcase(variant.name, pattern)]
+        if len(kept) == len(variants) - 1:
+            names = ', '.join(variant.name for variant in variants[1:]) or 'none'
+            raise BadInputError(f'--skip {pattern!r:.60} fits no variant. Those left: {names}.')
+        variants = (variants[0], *kept)
     if (total := len(variants) * len(suites) * sweep.episodes) > MAX_EPISODES:
         raise BadInputError(
             f'That is {total} episodes, and the limit is {MAX_EPISODES}. Split the sweep.'
@@ -154,9 +165,10 @@ def _variants(sweep: SweepFile, shared: list[Mapping[str, Any]]) -> tuple[Varian
             raise BadInputError(
                 f'{name!r:.60} cannot name a variant. Use one line of 1 to {MAX_NAME} characters.'
             )
-        if any(name == other.name for other in variants):
-            raise BadInputError(f'There is already a variant named {name!r}. Choose another name.')
         variants.append(_variant(name, *shared, changes))
+    [(name, count)] = Counter(variant.name for variant in variants).most_common(1)
+    if count > 1:
+        raise BadInputError(f'There is already a variant named {name!r}. Choose another name.')
     return tuple(variants)
 
 

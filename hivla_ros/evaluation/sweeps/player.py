@@ -18,7 +18,8 @@ from hivla_ros.evaluation.sweeps.folder import Episode
 from hivla_ros.evaluation.sweeps.plan import Case, Plan, Variant
 from hivla_ros.rig.files import load_rig
 from hivla_ros.sim.policies import known_commands
-from hivla_ros.sim.tasks import Task
+from hivla_ros.sim.scene import load_scene
+from hivla_ros.sim.tasks import Task, scenes_of
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,13 @@ def check_plan(plan: Plan) -> None:
                 raise BadInputError('--graph runs on the twin only. For a real rig, use --blind.')
             if plan.mode == 'lockstep':
                 check = check_design if variant.options.oracle else check_models
-                check(settings, rig, known_commands(settings, rig))
+                for scene in scenes_of(settings.scene):
+                    own = settings.model_copy(update={'scene': scene})
+                    check(own, rig, known_commands(own, rig, vlms=not variant.options.oracle))
             else:
                 from hivla_ros.nodes.session import check_inputs
 
+                load_scene(settings.scene)
                 check_inputs(settings)
         except HivlaError as error:
             if len(plan.variants) == 1:
@@ -78,7 +82,8 @@ class Player:
         self._last = played = self._open(job)(job.case.seed, job.task)
         result, trace = played.result, played.tracer.trace
         steps = [step.command for step in job.task.steps]
-        traced = {} if result.success else blame(result, trace, steps)._asdict()
+        limit = job.variant.settings.planner.max_commands
+        traced = {} if result.success else blame(result, trace, steps, limit)._asdict()
         notes = self._notes.read_text('utf-8') if self._notes and self._notes.exists() else ''
         name, suite = job.variant.name, job.case.suite
         return Episode(variant=name, suite=suite, result=result, trace=trace, notes=notes, **traced)

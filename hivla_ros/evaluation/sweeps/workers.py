@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import re
 import signal
+import socket
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
@@ -19,7 +20,7 @@ from hivla_ros.evaluation.sweeps.player import Player
 
 Worker = Callable[..., Future[Any]]
 """Takes the arguments of `Player.call`."""
-_RESTARTS = 3
+_RESTARTS, _CONNECT_TIME = 3, 5.0
 _LOST = 'A worker has died, perhaps for lack of memory. Try fewer --workers.'
 
 
@@ -55,6 +56,13 @@ def on_ray(address: str, count: int | None, most: int) -> Iterator[list[Worker]]
     """Joins a running cluster, and never starts one. With no `count`, a worker for each CPU."""
     if not re.fullmatch(r'([\w.-]+|\[[\da-f:]+\]):\d{1,5}', address):
         raise BadInputError(f"--ray is {address!r:.60}. Give the head's HOST:PORT.")
+    host, _, port = address.rpartition(':')
+    try:  # Ray itself would go on trying for many minutes.
+        socket.create_connection((host.strip('[]'), int(port)), _CONNECT_TIME).close()
+    except (OSError, ValueError) as error:
+        raise BadInputError(
+            f'Nothing answers at {address} ({error}). Start the cluster with `ray start --head`.'
+        ) from None
     os.environ['RAY_USAGE_STATS_ENABLED'] = '0'
     if re.match(r'(localhost|127(\.\d+){3}|\[::1\]):', address):
         # Otherwise Ray swaps loopback for this machine's address on the network, and listens there.
@@ -62,7 +70,7 @@ def on_ray(address: str, count: int | None, most: int) -> Iterator[list[Worker]]
     try:
         import ray  # type: ignore[import-not-found, unused-ignore]
     except ModuleNotFoundError:
-        raise BadInputError('--ray needs Ray. Run `pip install "hivla_ros[ray]"`.') from None
+        raise BadInputError('--ray needs Ray. Run `pip install ray`.') from None
     try:
         ray.init(address, logging_level='error')
     except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:

@@ -2,6 +2,7 @@
 
 import json
 import random
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -10,7 +11,7 @@ from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import Record, validate
 from hivla_ros.evaluation.blame import blame_by_verdicts
 from hivla_ros.evaluation.report.figures import Figures, share
-from hivla_ros.evaluation.sweeps.folder import Episode, Journal, parse, replace_file
+from hivla_ros.evaluation.sweeps.folder import Episode, Journal, has_results, parse, replace_file
 from hivla_ros.evaluation.sweeps.plan import Case, Plan, Variant
 
 Word = Literal['yes', 'no', 'void', 'unsure']
@@ -41,11 +42,16 @@ class Entry(Record):
 class Ledger:
     def __init__(self, folder: Path, plan: Plan) -> None:
         self.sealed = folder / 'sealed'
-        self.trials = _read_or_shuffle(self.sealed / 'order.json', plan)
+        self.trials = _read_or_shuffle(self.sealed / 'order.json', plan, has_results(folder))
         self._journal = Journal(self.sealed / 'trials.jsonl', Entry)
+        self._index: dict[tuple[int, str], list[Entry]] = defaultdict(list)
+        for entry in self._journal.entries:
+            self._index[entry.trial, entry.kind].append(entry)
 
     def add(self, trial: Trial, kind: Any, **content: Any) -> None:
-        self._journal.add(Entry(trial=trial.number, kind=kind, **content))
+        entry = Entry(trial=trial.number, kind=kind, **content)
+        self._journal.add(entry)
+        self._entries(trial, kind).append(entry)
 
     def run_of(self, trial: Trial) -> Episode | None:
         """None while it has still to be run, for the first time or again."""
@@ -99,15 +105,13 @@ class Ledger:
         return sum(entry.word == 'void' for entry in self._entries(trial, 'verdict'))
 
     def _entries(self, trial: Trial, kind: str) -> list[Entry]:
-        return [it for it in self._journal.entries if (it.trial, it.kind) == (trial.number, kind)]
+        return self._index[trial.number, kind]
 
 
-def _read_or_shuffle(path: Path, plan: Plan) -> list[Trial]:
+def _read_or_shuffle(path: Path, plan: Plan, has_begun: bool) -> list[Trial]:
     """The variants meet each layout one after another, so that drift hits them alike."""
     variants = {variant.name: variant for variant in plan.variants}
-    if not path.exists():
-        if path.with_name('trials.jsonl').exists():
-            raise BadInputError(f'{path} is missing. Restore it, or name a new folder.')
+    if not has_begun:
         shuffle = random.SystemRandom().sample  # No seed, from which the order could be worked out.
         drawn = [
             (*case, name) for case in plan.cases for name in shuffle(list(variants), len(variants))

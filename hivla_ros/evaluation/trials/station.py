@@ -9,9 +9,9 @@ from hivla_ros.contract.errors import HivlaError
 from hivla_ros.contract.settings import Settings
 from hivla_ros.evaluation.episodes import Played
 from hivla_ros.evaluation.on_graph import GraphBench
+from hivla_ros.nodes import session
 from hivla_ros.nodes.arm_session import MOVE_TIME
 from hivla_ros.nodes.client import Client
-from hivla_ros.nodes.session import running_graph
 from hivla_ros.sim.tasks import Task
 
 
@@ -51,10 +51,13 @@ class GraphStation:
 
     @contextlib.contextmanager
     def _unlatched(self) -> Iterator[None]:
-        """After an error, it is the graph's own ending that stops the gate."""
-        self._client.require('resume')
-        self._client.pause(3 * topics.STATUS.period)  # Until every node has heard of it.
-        yield
+        try:
+            self._client.require('resume')
+            self._client.pause(3 * topics.STATUS.period)  # Until every node has heard of it.
+            yield
+        except BaseException:
+            session.hold(self._client)
+            raise
         self._latch()
 
     def _latch(self) -> None:
@@ -69,5 +72,5 @@ class GraphStation:
 
 @contextlib.contextmanager
 def open_station(settings: Settings, logs: Path) -> Iterator[GraphStation]:
-    with running_graph(settings, logs) as (_, client):
+    with session.running_graph(settings, logs) as (_, client):
         yield GraphStation(client, settings)
