@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from hivla_ros.agent.download import fetch_model
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.learning.recipe import Recipe
+from hivla_ros.learning.team import Team
 from hivla_ros.policy.design import BACKBONE_CONFIG, TOKENIZER, Vlm
 from hivla_ros.policy.manifest import Manifest
 from hivla_ros.policy.vla.eyes import EYES
@@ -21,8 +22,7 @@ _RANK = 16
 
 
 class BaseModel:
-    def __init__(self, recipe: Recipe, dtype: torch.dtype) -> None:
-        """`dtype` is that of the weights that stay frozen under LoRA."""
+    def __init__(self, recipe: Recipe, team: Team) -> None:
         import transformers
 
         transformers.logging.set_verbosity_error()
@@ -36,7 +36,8 @@ class BaseModel:
             self._model, found = transformers.AutoModelForImageTextToText.from_pretrained(
                 folder,
                 config=config,
-                dtype=dtype if recipe.tuning == 'lora' else torch.float32,
+                dtype=team.low_precision if recipe.tuning == 'lora' else torch.float32,
+                attn_implementation='eager' if team.device.type == 'cpu' else 'sdpa',
                 use_safetensors=True,
                 output_loading_info=True,
             )

@@ -31,7 +31,7 @@ _CHECKED_ROWS, _AT_ONCE = 128, 16
 
 def load_base(recipe: Recipe, run: Run) -> BaseModel | None:
     """Before any data is read, so that a wrong name costs no time."""
-    return BaseModel(recipe, run.team.low_precision) if recipe.has_vlm else None
+    return BaseModel(recipe, run.team) if recipe.has_vlm else None
 
 
 class PolicyTrainer:

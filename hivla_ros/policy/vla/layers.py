@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
 
 _HIDDEN = -1e4
 
@@ -55,7 +54,9 @@ class Layer(nn.Module):
         queries, own = split.split([1, 2], 1)
         read = own if earlier is None else torch.cat([earlier.to(own.dtype), own], 3)
         keys, values = read.unbind(1)
-        mixed = scaled_dot_product_attention(queries.squeeze(1), keys, values, bias)
+        # On a CPU, torch's fused attention takes five times as long to train in bfloat16.
+        scores = queries.squeeze(1) @ keys.transpose(2, 3) * self._heads[1] ** -0.5
+        mixed = (scores + bias.to(scores.dtype)).softmax(-1) @ values
         hidden = hidden + self.merge(mixed.transpose(1, 2).flatten(2))
         return hidden + self.mlp(self._normed(1, hidden, modulation)), own
 
