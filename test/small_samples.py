@@ -10,12 +10,13 @@ from hivla_ros.learning.table import Table
 from hivla_ros.policy.manifest import View
 
 SIZE, LENGTH, ROWS = (32, 16), 6, 80
+COMMANDS = 'lift it up', 'down'
 SOURCE = Source(
     'test',
     {'top': View(size=SIZE, crop=(0, 0, *SIZE))},
     ['lift', 'sway', 'idle'],
     10,
-    ['up', 'down'],
+    list(COMMANDS),
 )
 
 
@@ -24,7 +25,7 @@ def write_samples(folder):
     rng, table = np.random.default_rng(0), Table(folder)
     up, sway = np.arange(ROWS) % 2 == 0, np.where(np.arange(ROWS) % 4 < 2, 0.3, -0.3)
     goals = np.stack([np.where(up, 0.2, -0.2), sway, np.full(ROWS, 0.25)], 1)
-    commands = np.where(up, 'up', 'down').tolist()
+    commands = np.where(up, *COMMANDS).tolist()
     table.extend(
         views=np.tile(
             rng.integers(0, 256, (1, 1, SIZE[1], SIZE[0], 3), np.uint8), (ROWS, 1, 1, 1, 1)
@@ -33,7 +34,7 @@ def write_samples(folder):
         chunk=np.repeat(goals[:, None], LENGTH, 1).astype(np.float32),
         episode=np.arange(ROWS) // 4,
         command=text_column(commands, 16),
-        reasoning=text_column([f'subtask: lift it {word}' for word in commands], 32),
+        reasoning=text_column([f'subtask: {command}' for command in commands], 32),
     )
     return table
 

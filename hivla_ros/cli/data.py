@@ -36,13 +36,13 @@ def run(args: argparse.Namespace) -> Report:
     return Report(values, '\n'.join(map(printable, lines)))
 
 
-def _episodes(args: argparse.Namespace) -> list[Episode]:
+def episodes_from(args: argparse.Namespace) -> list[Episode]:
     hints = Hints(args.grippers, args.colour_order, args.first_arm, args.rate, args.task, args.skip)
     return read_episodes(args.data, hints)
 
 
 def _info(args: argparse.Namespace) -> dict[str, Any]:
-    episodes = _episodes(args)
+    episodes = episodes_from(args)
     first, watched = episodes[0], episodes if args.all_pictures else sample_for_pictures(episodes)
     marked = [int(episode.by_human.sum()) for episode in episodes if episode.by_human is not None]
     subtasks = dict.fromkeys(text for episode in episodes for text in episode.subtasks or ())
@@ -67,7 +67,7 @@ def _info(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _review(args: argparse.Namespace) -> dict[str, Any]:
-    episodes = _episodes(args)
+    episodes = episodes_from(args)
     warnings = find_warnings(episodes, sample_for_pictures(episodes))
     write_review(episodes, warnings, args.out)
     return {'episodes': len(episodes), 'page': str(args.out / 'index.html'), 'warnings': warnings}
@@ -79,7 +79,7 @@ def _convert(args: argparse.Namespace) -> dict[str, Any]:
             raise BadInputError(
                 f'--{option.replace("_", "-")} is only for {" and ".join(formats)}. Leave it out.'
             )
-    episodes = _episodes(args)
+    episodes = episodes_from(args)
     if args.rig:
         rig = load_rig(args.rig)
         episodes = [fitted_to(episode, rig) for episode in episodes]

@@ -15,15 +15,15 @@ def add_commands(commands: Any) -> None:
         dest='job', required=True
     )
 
-    info = _job(jobs, 'info', 'Describe a dataset, and warn of what would spoil training.')
+    info = add_data_job(jobs, 'info', 'Describe a dataset, and warn of what would spoil training.')
     info.add_argument(
         '--all-pictures', action='store_true', help='decode every picture, not a sample'
     )
 
-    review = _job(jobs, 'review', 'Draw a contact sheet and joint plots for each episode.')
+    review = add_data_job(jobs, 'review', 'Draw a contact sheet and joint plots for each episode.')
     review.add_argument('--out', required=True, type=Path, metavar='DIR', help='a new folder')
 
-    convert = _job(jobs, 'convert', 'Write a dataset in another format.')
+    convert = add_data_job(jobs, 'convert', 'Write a dataset in another format.')
     convert.add_argument('out', type=Path, metavar='OUT', help='a new folder')
     convert.add_argument(
         '--to',
@@ -49,7 +49,7 @@ def add_commands(commands: Any) -> None:
     )
 
 
-def _job(jobs: Any, name: str, about: str) -> argparse.ArgumentParser:
+def add_data_job(jobs: Any, name: str, about: str) -> argparse.ArgumentParser:
     job = add_command(jobs, name, about, settings=False)
     job.add_argument('data', type=Path, metavar='DATA', help='a folder, or one episode file')
     job.add_argument(

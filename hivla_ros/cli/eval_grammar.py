@@ -18,7 +18,17 @@ def add_commands(commands: Any) -> None:
     )
     evaluate.add_argument('--first-seed', type=whole(0, 9_900_000), help='(default: 0)')
     evaluate.add_argument('--wordings', help='trained (the default), validation, unseen or retired')
-    evaluate.add_argument('--disturb', choices=['knock', 'blank-images', 'swapped-command'])
+    evaluate.add_argument(
+        '--disturb',
+        choices=[
+            'knock',
+            'blank-images',
+            'swapped-command',
+            'lighting',
+            'camera-pose',
+            'distractors',
+        ],
+    )
     evaluate.add_argument(
         '--delay', type=whole(0, 2000), metavar='MS', help='added to each inference'
     )

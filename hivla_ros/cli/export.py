@@ -64,8 +64,7 @@ def _export_our_own(
 
     if args.precision not in ('auto', 'fp32'):
         raise BadInputError(
-            'A policy from `hivla train` is too small to gain from less than fp32. '
-            'Leave out --precision.'
+            'A policy from `hivla train` is exported only in fp32. Leave out --precision.'
         )
     source, engine = settings.policy_folder, settings.controller.engine
     reference = load_policy(source, 'torch')

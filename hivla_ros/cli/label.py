@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from hivla_ros.agent.interface import ModelError
-from hivla_ros.cli.data import _episodes
+from hivla_ros.cli.data import episodes_from
 from hivla_ros.cli.label_calibration import calibrate
 from hivla_ros.cli.report import Report, as_table
 from hivla_ros.contract.errors import BadInputError
@@ -35,7 +35,7 @@ _FAILURES_IN_A_ROW, _MOST_SHOWN = 3, 8
 
 
 def run(args: argparse.Namespace) -> Report:
-    episodes = _episodes(args)
+    episodes = episodes_from(args)
     require_finite(episodes)
     if args.calibrate or args.clicks or args.out:
         return calibrate(args, episodes)

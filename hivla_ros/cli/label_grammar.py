@@ -3,11 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from hivla_ros.cli.data_grammar import _job
+from hivla_ros.cli.data_grammar import add_data_job
 
 
 def add_commands(commands: Any) -> None:
-    label = _job(commands, 'label', 'Write reasoning labels beside a dataset, or add to them.')
+    label = add_data_job(
+        commands, 'label', 'Write reasoning labels beside a dataset, or add to them.'
+    )
     label.add_argument('--rig', help="a rig file, in place of the recording's own")
     label.add_argument(
         '--split',

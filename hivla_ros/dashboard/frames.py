@@ -105,7 +105,8 @@ def _numbers(joint: Element, tag: str, key: str) -> list[float]:
 def _optical(name: str, camera: Camera) -> Transform:
     assert camera.position is not None
     parent = WORLD if camera.arm is None else f'hivla/{camera.arm}_gripper_link'
-    rotation = _product(_product(_turn(_Z, camera.yaw), _turn(_Y, camera.tilt)), _OPTICAL)
+    aim = _product(_turn(_Z, camera.yaw), _turn(_Y, camera.tilt))
+    rotation = _product(_product(aim, _turn((1, 0, 0), camera.roll)), _OPTICAL)
     return Transform(parent, f'hivla/{name}_optical', camera.position, rotation)
 
 

@@ -1,4 +1,4 @@
-"""ERVLA's ablation on the small backbone: five trainings on the same samples, for the same steps."""
+"""ERVLA's ablation on the small backbone: five trainings with the same samples and steps."""
 
 import json
 import logging
@@ -15,6 +15,7 @@ from hivla_ros.contract.settings import Settings, make_settings
 from hivla_ros.data.workers import cores
 from hivla_ros.evaluation.episodes import Conditions, run_lockstep
 from hivla_ros.evaluation.scoring import summarise
+from hivla_ros.evaluation.shifts import SHIFTS
 from hivla_ros.learning.fitting import WORK, Run
 from hivla_ros.learning.policy_training import PolicyTrainer
 from hivla_ros.learning.recipe import Recipe
@@ -31,7 +32,6 @@ VARIANTS: dict[str, dict[str, Any]] = {
     'no_choice': {'choice': False},
     'no_truncation': {'truncation': False},
 }
-SHIFTS = (None, 'lighting', 'camera-pose', 'distractors')
 SAMPLES, STEPS, HEAD_STEPS, EPISODES = 40_000, 3000, 6000, 50
 """At 60 `seconds`, which scales them."""
 _ONE_TRY = {'planner.retries': 0, 'planner.command_timeout': 10}
@@ -66,7 +66,9 @@ def train_variant(folder: Path, name: str, scale: float) -> dict[str, Any]:
         steps = {'steps': round(STEPS * scale), 'head_steps': round(HEAD_STEPS * scale)}
         recipe = Recipe(head='flow', validation=0.05, **steps | VARIANTS[name])
         started = time.process_time()
-        trainer = PolicyTrainer(twin_source(load_rig()), Table(folder / 'samples'), recipe, Run(out))
+        trainer = PolicyTrainer(
+            twin_source(load_rig()), Table(folder / 'samples'), recipe, Run(out)
+        )
         trainer.train()
         summary = {
             'held_out_error': round(trainer.finish()['held_out_error'], 4),
@@ -82,7 +84,9 @@ def _variant(settings: Settings, folder: Path, name: str, scale: float) -> dict[
     own = make_settings(settings.model_dump(), _ONE_TRY | {'policy': str(folder / name)})
     seeds = range(settings.seed, settings.seed + max(1, round(EPISODES * scale)))
     tasks = [(seed, draw_task('short', seed)) for seed in seeds]
-    for shift in SHIFTS:
+    for shift in (None, *SHIFTS):
         summary = summarise(list(run_lockstep(own, tasks, Conditions('oracle', shift))))
-        row[shift or 'unshifted'] = {key: summary[key] for key in ('successes', 'episodes', 'interval')}
+        row[shift or 'unshifted'] = {
+            key: summary[key] for key in ('successes', 'episodes', 'interval')
+        }
     return row

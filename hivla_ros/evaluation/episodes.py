@@ -16,6 +16,7 @@ from hivla_ros.evaluation import ablations
 from hivla_ros.evaluation.lockstep import Agent, Delays, Lockstep
 from hivla_ros.evaluation.reel import Reel
 from hivla_ros.evaluation.scoring import EpisodeResult, score
+from hivla_ros.evaluation.shifts import SHIFTS, Shift, Shifter
 from hivla_ros.evaluation.trace import Tracer
 from hivla_ros.policy.interface import Description, Observation, Policy
 from hivla_ros.policy.opening import describe_policy, open_policy
@@ -32,7 +33,7 @@ from hivla_ros.sim.twin import Twin
 @dataclass(frozen=True)
 class Conditions:
     agent: Literal['best', 'naive', 'flat', 'oracle'] = 'best'
-    disturbance: Literal['knock', 'blank-images', 'swapped-command'] | None = None
+    disturbance: Literal['knock', 'blank-images', 'swapped-command', Shift] | None = None
 
 
 class Played(NamedTuple):
@@ -48,7 +49,7 @@ class Bench:
         if conditions.agent in ('naive', 'flat'):
             settings = make_settings(settings.model_dump(), {'agent.preset': conditions.agent})
         self._settings, self._conditions, self._has_announced = settings, conditions, False
-        self._twins: dict[str, tuple[Twin, TwinCameras, list[str]]] = {}
+        self._twins: dict[str, tuple[Twin, TwinCameras, Shifter, list[str]]] = {}
         self._enter(scenes_of(settings.scene)[0])
         check_design(settings, self.twin.rig, self._commands)
         parts = settings, self.twin, self._commands, conditions
@@ -61,9 +62,10 @@ class Bench:
             rig = load_rig(settings.rig)
             commands = known_commands(settings, rig, vlms=self._conditions.agent != 'oracle')
             twin = Twin(rig, scene=load_scene(scene))
-            self._twins[scene] = twin, TwinCameras(twin), commands
+            cameras = TwinCameras(twin)
+            self._twins[scene] = twin, cameras, Shifter(twin, cameras), commands
         self._scene = scene
-        self.twin, self._cameras, self._commands = self._twins[scene]
+        self.twin, self._cameras, self._shifter, self._commands = self._twins[scene]
 
     def play(self, seed: int, task: Task) -> Played:
         if self._settings.scene == STUDY and task.scene != self._scene:
@@ -76,6 +78,8 @@ class Bench:
                 self._planner, self._detector = _models(*parts)
         twin, settings = self.twin, self._settings
         twin.reset(seed)
+        if (shift := self._conditions.disturbance) in SHIFTS:
+            self._shifter.apply(shift, seed)
         planner = self._planner or OraclePlanner(twin, task)
         agent = Agent(planner, self._detector, self._policy, self._probe, self._commands)
         knocker = ablations.Knocker(twin, seed)

@@ -54,6 +54,10 @@ def reach(planner_host: str, folder: Path) -> None:
     configure()
 
 
+class DomainTakenError(BadInputError):
+    pass
+
+
 def claim_domain() -> socket.socket:
     """A second graph's nodes would feed the first one's gate, so none of them may even start."""
     if (domain := surroundings.domain_of(os.environ)) is None:
@@ -65,7 +69,7 @@ def claim_domain() -> socket.socket:
         claim.bind(f'\0hivla-{domain}')  # An abstract name goes with its process.
     except OSError:
         claim.close()
-        raise BadInputError(
+        raise DomainTakenError(
             f'A graph already runs in ROS domain {domain}. Stop it, or change ROS_DOMAIN_ID.'
         ) from None
     return claim

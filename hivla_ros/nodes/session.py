@@ -116,9 +116,7 @@ def runs_already() -> bool:
     """Whether this ROS domain has a graph."""
     try:
         middleware.claim_domain().close()
-    except BadInputError as error:
-        if 'already' not in str(error):
-            raise
+    except middleware.DomainTakenError:
         return True
     return False
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.events import Hands
+from hivla_ros.contract.settings.controller import ControllerSettings
 from hivla_ros.control.blending import Chunk, ChunkBlender
 from hivla_ros.rig.kinematics import PlanarKinematics
 from hivla_ros.sim.expert import RATE, ScriptedExpert
@@ -20,7 +21,7 @@ class SimOperator:
         self._twin, self._leaders = twin, leaders
         self._expert = ScriptedExpert(twin) if expert else None
         self._command, self._planned_at = '', 0.0
-        self._blender = ChunkBlender(ensembling=True, decay=-0.2)
+        self._blender = ChunkBlender(ensembling=True, decay=ControllerSettings().ensemble_decay)
 
     def hear(self, hands: Hands) -> None:
         if hands.command is not None:

@@ -29,6 +29,8 @@ def in_world(transforms):
 
 @pytest.mark.parametrize('opening', [0.0, 1.0])
 def test_links_fingers_and_cameras_are_where_the_twin_has_them(rig, opening):
+    rolled = {'cam_high': rig.cameras['cam_high'].model_copy(update={'roll': 0.2})}
+    rig = rig.model_copy(update={'cameras': rig.cameras | rolled})
     model, frames = build_model(rig), Frames(rig)
     data = mujoco.MjData(model)
     pose = np.random.default_rng(0).uniform(*np.array(list(rig.limits.values())).T)

@@ -197,9 +197,9 @@ def test_one_frame_still_joints_and_empty_labels_train_finitely(tmp_path, monkey
 
 
 def test_data_that_cannot_be_learned_from_is_refused_by_name(tmp_path):
-    whole = aloha_episode(0, 3)
+    whole, lacking = aloha_episode(0, 3), aloha_episode(1, 3, cameras={'cam_high': (64, 48)})
     for episodes, labels, message in [
-        ([whole, aloha_episode(1, 3, cameras={'cam_high': (64, 48)})], [None] * 2, 'take_1 differs .* cameras'),
+        ([whole, lacking], [None] * 2, 'take_1 differs .* cameras'),
         ([dataclasses.replace(whole, cameras={})], [None], 'no camera'),
         ([dataclasses.replace(whole, tasks=[''] * 3)], [None], 'no task text'),
         ([whole], [Labels('', [Subtask(0, 3, succeeded=False)])], 'marked as failed'),

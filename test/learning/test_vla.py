@@ -3,7 +3,7 @@ import onnx
 import pytest
 import torch
 from safetensors.numpy import load_file
-from small_samples import LENGTH, SIZE, small_trainer, write_samples
+from small_samples import COMMANDS, LENGTH, SIZE, small_trainer, write_samples
 from small_vlms import IMAGE_TOKEN, small_vlm, write_vlm
 
 from hivla_ros.contract.errors import BadInputError
@@ -78,23 +78,25 @@ def test_only_the_best_candidate_learns_and_scores_do_not_move_it(tmp_path):
     assert heads.guess[-1].bias.grad.view(-1, CANDIDATES, 3).abs().sum((0, 2)).count_nonzero() == 1
 
 
-@pytest.mark.parametrize('head', ['flow', 'cvae'])
+@pytest.mark.parametrize('head', ['flow', 'diffusion', 'cvae', 'tokens'])
 def test_each_head_learns_and_keeps_its_prefix(tmp_path, head):
     trainer = small_trainer(
-        tmp_path, 30, head=head, head_steps=90, learning_rate=0.01, prefix=True, reasoning=False
+        tmp_path, 60, head=head, head_steps=90, learning_rate=0.005, prefix=True, reasoning=False
     )
     trainer.train()
     policy, image = (
         load_policy(tmp_path, 'torch'),
         np.array(trainer._samples.columns['views'][0, 0]),
     )
-    for command, lift in (('up', 0.2), ('down', -0.2)):
+    for command, lift in zip(COMMANDS, (0.2, -0.2), strict=True):
         chunk = policy.infer(Observation({'top': image}, np.zeros(3), command))
         assert chunk[:, 0].mean() == pytest.approx(lift, abs=0.06)
         assert (chunk[:, 2] == 0.25).all()
     for sway in (0.3, -0.3):
         rows = np.tile(np.float32([0.2, sway, 0.25]), (2, 1))
-        seen = Observation({'top': image}, np.zeros(3), 'up', committed=Committed(rows, np.ones(2)))
+        seen = Observation(
+            {'top': image}, np.zeros(3), COMMANDS[0], committed=Committed(rows, np.ones(2))
+        )
         chunk = policy.infer(seen)
         assert (chunk[:2] == rows).all()
         assert chunk[2:, 1].mean() == pytest.approx(sway, abs=0.1)

@@ -15,6 +15,7 @@ from hivla_ros.contract.events import clean_task
 from hivla_ros.contract.schema import UserRecord, read_file, validate
 from hivla_ros.contract.settings import Settings, flatten, make_settings
 from hivla_ros.evaluation.episodes import Conditions
+from hivla_ros.evaluation.shifts import Shift
 from hivla_ros.rig.files import CONFIG_FOLDER
 from hivla_ros.sim.tasks import Task, draw_task
 from hivla_ros.sim.wordings import Split
@@ -47,7 +48,7 @@ class Options(UserRecord):
     """What a variant may change beside the settings."""
 
     oracle: bool = False
-    disturb: Literal['none', 'knock', 'blank-images', 'swapped-command'] = 'none'
+    disturb: Literal['none', 'knock', 'blank-images', 'swapped-command', Shift] = 'none'
     wordings: Split = 'trained'
 
 

@@ -5,6 +5,7 @@ import hashlib
 import importlib
 import importlib.util
 import logging
+import mmap
 import os
 import platform
 import re
@@ -79,8 +80,12 @@ def cache_path(graph: Path, gpu: str) -> Path:
     """In the user's cache, never in a policy folder: an engine is code, so only ours are loaded."""
     trt, _ = library()
     target = f'{trt.__name__} {trt.__version__} {gpu} {platform.system()} {platform.machine()}'
-    key = hashlib.sha256(graph.read_bytes() + target.encode()).hexdigest()
-    return cache_folder() / f'{key}.engine'
+    key = hashlib.sha256(target.encode())
+    # A large graph keeps its weights in a second file.
+    for path in (graph, *graph.parent.glob(f'{graph.name}.data')):
+        with path.open('rb') as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
+            key.update(content)
+    return cache_folder() / f'{key.hexdigest()}.engine'
 
 
 def cached_engine(graph: Path, gpu: str, runtime: Any) -> Any:
