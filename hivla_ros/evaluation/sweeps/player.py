@@ -1,6 +1,7 @@
 """Plays a sweep's episodes in one process, which may be on another machine."""
 
 import contextlib
+import gc
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -95,6 +96,7 @@ class Player:
     def close(self) -> None:
         self._loaded = self._last = self._notes = None
         self._stack.close()
+        gc.collect()  # An episode's cycles would keep gigabytes of models beside the next ones.
 
     def _open(self, job: Job) -> Callable[[int, Task], Played]:
         variant = job.variant
