@@ -16,8 +16,8 @@ from hivla_ros.policy.foreign.checkpoint import Sizes
 from hivla_ros.policy.grippers import Grippers, rig_stops
 from hivla_ros.rig.description import Rig
 from hivla_ros.rig.files import load_rig
-from hivla_ros.sim import cups
 from hivla_ros.sim.cameras import TwinCameras
+from hivla_ros.sim.layouts import layout
 from hivla_ros.sim.practice import FIRST_TRAINING_SEED, practise
 from hivla_ros.sim.twin import Twin
 
@@ -63,7 +63,7 @@ def expert_moments(
     twin, rng = Twin(rig), np.random.default_rng(seed)
     renderer = TwinCameras(twin)
     while True:
-        episode = practise(twin, cups.layout(rng), rng)
+        episode = practise(twin, layout(twin.scene, rng), rng)
         for moment in itertools.islice(episode, 0, None, _MOMENTS_APART):
             # Sensor noise, without which a camera on a resting arm would repeat its frame.
             clean = {theirs: renderer.render(ours) for theirs, ours in cameras.items()}
