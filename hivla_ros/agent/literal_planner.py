@@ -1,10 +1,10 @@
 """Stands in for the local planner where that has not learnt the policy's language."""
 
 import re
-from collections import deque
 from collections.abc import Sequence
 
 from hivla_ros.agent.interface import NO_CONTEXT, Context, Decision, Step
+from hivla_ros.agent.memory import steps_left
 from hivla_ros.contract.arrays import Images
 from hivla_ros.policy.preprocessing import words
 
@@ -32,8 +32,5 @@ class LiteralPlanner:
                 f'"{[*unknown, task][0]}" is no command of this policy. Type {choices or "words"} '
                 'as written, or set planner.server to a model that can choose.',
             )
-        waiting = deque(self._known.get(tuple(words(step)), step) for step in steps)
-        for step in history:  # It may also hold commands that the operator typed.
-            if waiting and step.goes_on and step.command == waiting[0]:
-                waiting.popleft()
+        waiting = steps_left([self._known.get(tuple(words(s)), s) for s in steps], history)
         return Decision('command', waiting[0]) if waiting else Decision('done')

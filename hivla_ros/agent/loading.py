@@ -1,5 +1,6 @@
 """Builds the planner and detector that the settings ask for. Only a local model imports torch."""
 
+import contextlib
 import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -22,12 +23,25 @@ from hivla_ros.agent.whole_plan import ServerPlanWriter, WholePlanner
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.settings import Settings
 from hivla_ros.policy.manifest import camera_problems
+from hivla_ros.policy.preprocessing import words
 from hivla_ros.rig.description import Rig
 
 if TYPE_CHECKING:
     from hivla_ros.agent.step_checker import StepChecker
 
 log = logging.getLogger(__name__)
+
+
+def twin_tuned_roles(settings: Settings, rig: Rig) -> list[str]:
+    """The VLMs that would judge a real table by what they learnt in a simulator."""
+    found: list[str] = []
+    for role in (
+        roles.local_adapters(settings, None) if rig.hardware and not settings.shadow else ()
+    ):
+        # One that cannot be read may be on the planner's host, which checks for itself.
+        with contextlib.suppress(BadInputError):
+            found += [role] * find_adapter(role, getattr(settings, role))[1].simulated
+    return found
 
 
 def check_models(settings: Settings, rig: Rig, commands: Sequence[str] | None = None) -> None:
@@ -43,7 +57,25 @@ def check_models(settings: Settings, rig: Rig, commands: Sequence[str] | None = 
             raise BadInputError(
                 f'The adapter in {folder} does not fit the rig: {"; ".join(problems)}.'
             )
+        if config.commands:
+            _check_recorded_detector(config.commands, settings, commands)
         fetch_model(config.base)
+
+
+def _check_recorded_detector(
+    learnt: Sequence[str], settings: Settings, commands: Sequence[str] | None
+) -> None:
+    if roles.planner_kind(settings, commands) == 'local' and settings.design.memory != 'full':
+        raise BadInputError(
+            'A detector tuned on recordings cannot tell the local planner which steps are done, '
+            f'so it cannot honour agent.memory={settings.design.memory}. Choose full.'
+        )
+    known = [words(command) for command in learnt]
+    if unknown := [command for command in commands or () if words(command) not in known]:
+        log.warning(
+            "The detector has not learnt %d of the policy's commands, such as %r, and will never "
+            'confirm them.', len(unknown), unknown[0],
+        )  # fmt: skip
 
 
 def load_detector(settings: Settings, rig: Rig) -> Detector | None:

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 
 from hivla_ros.agent.interface import NO_CONTEXT, Context, Decision, Step
-from hivla_ros.agent.memory import remembered
+from hivla_ros.agent.memory import remembered, steps_left
 from hivla_ros.agent.step_checker import StepChecker
 from hivla_ros.agent.step_writer import Draft
 from hivla_ros.contract.arrays import Images
@@ -43,6 +43,8 @@ class LocalPlanner:
                 'cannot',
                 f'This does not come down to commands that I know, such as "{self._example}".',
             )
+        if not self._checker.judges_out_of_turn:
+            return steps_left(draft.steps, history) or Decision('done')
         last = history[-1] if history else None
         history = list(remembered(history, self._design).values())
         confirmed = {step.command for step in history if step.succeeded}

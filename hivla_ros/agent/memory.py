@@ -16,6 +16,15 @@ def remembered(history: Sequence[Step], design: AgentSettings) -> dict[int, Step
     }
 
 
+def steps_left(plan: Sequence[str], history: Sequence[Step]) -> list[str]:
+    """By the history alone, which may also hold commands that the operator typed."""
+    waiting = list(plan)
+    for step in history:
+        if step.goes_on and waiting[:1] == [step.command]:
+            del waiting[0]
+    return waiting
+
+
 def step_words(step: Step) -> str:
     if not step.judged:
         result = 'skipped by the operator' if step.by_operator else 'ran for its time, unjudged'

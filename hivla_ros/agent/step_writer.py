@@ -18,7 +18,21 @@ def task_prompt(task: str) -> str:
 
 
 def step_line(step: str) -> str:
-    return f' {step}' if step in (DONE, CANNOT) else f' {step},'
+    """A comma ends a step, so those within it are written otherwise."""
+    return f' {step}' if step in (DONE, CANNOT) else f' {step.replace(",", ";")},'
+
+
+def prompt_tokens(tokenizer: Any, task: str) -> list[int]:
+    return tokenizer.encode(task_prompt(task), split_special_tokens=True)
+
+
+def line_tokens(tokenizer: Any, step: str) -> list[int]:
+    return tokenizer.encode(step_line(step), split_special_tokens=True)
+
+
+def is_writable(command: str) -> bool:
+    """A line that begins as the end of the plan does could not be told from it."""
+    return not command.startswith(DONE) and command != CANNOT
 
 
 @dataclass(frozen=True)
@@ -61,11 +75,14 @@ class _Continuation:
 class StepWriter:
     def __init__(self, model: Any, tokenizer: Any, commands: Sequence[str]) -> None:
         self._model, self._tokenizer = model, tokenizer
-        self._lines = {tuple(tokenizer.encode(step_line(step))): step for step in [*commands, DONE]}
+        steps = [*filter(is_writable, commands), DONE]
+        self._lines = {tuple(line_tokens(tokenizer, step)): step for step in steps}
 
     @torch.inference_mode()
     def write(self, task: str) -> Draft:
-        prompt = self._tokenizer.encode(task_prompt(task), split_special_tokens=True)
+        if len(self._lines) == 1:
+            return Draft((), 0.0)
+        prompt = prompt_tokens(self._tokenizer, task)
         reply, steps = _Continuation(self._model, prompt), list[str]()
         while len(steps) <= MAX_STEPS and reply.log_probability > _HOPELESS:
             options, written = list(self._lines), 0

@@ -39,9 +39,10 @@ def run(args: argparse.Namespace) -> Report:
 
 
 def _live(settings: Settings, rig: Rig) -> list[Finding]:
+    from hivla_ros.agent.loading import twin_tuned_roles
     from hivla_ros.nodes import middleware, survey
     from hivla_ros.nodes.client import Client
-    from hivla_ros.nodes.session import runs_already, twin_tuned_roles
+    from hivla_ros.nodes.session import runs_already
 
     findings = [preflight.check_priority(), *(judged(*row) for row in middleware.findings())]
     pose, has_graph = None, runs_already()

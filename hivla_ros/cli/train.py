@@ -91,7 +91,12 @@ def _on_recordings(
     args: argparse.Namespace, recipe: Recipe, episodes: list[Episode], labels: list[Labels | None]
 ) -> Training:
     if args.model != 'policy':
-        raise BadInputError(f'The {args.model} can be tuned only on the twin. Leave out DATA.')
+        from hivla_ros.learning.recorded_adapters import STEPS, tune_detector_on, tune_planner_on
+
+        steps = recipe.steps or STEPS[args.model]
+        if args.model == 'planner':
+            return lambda run: tune_planner_on(episodes, labels, run, steps)
+        return lambda run: tune_detector_on(episodes, labels, run, steps)
     from hivla_ros.learning.recorded_policy import train_recorded_policy
 
     name = args.data.resolve().name

@@ -30,6 +30,10 @@ def add_lora(model: Any, first_layer: int = 0) -> dict[str, torch.nn.Parameter]:
 
 
 def save_adapter(folder: Path, config: AdapterConfig, weights: Mapping[str, torch.Tensor]) -> None:
-    (folder / CONFIG).write_text(config.model_dump_json(indent=1) + '\n', encoding='utf-8')
     halved = {name: tensor.detach().half().contiguous() for name, tensor in weights.items()}
-    save_file(halved, folder / WEIGHTS)
+    # A run that is killed while it saves must leave the last adapter whole.
+    draft = folder / 'adapter.draft'
+    draft.write_text(config.model_dump_json(indent=1) + '\n', encoding='utf-8')
+    draft.replace(folder / CONFIG)
+    save_file(halved, draft)
+    draft.replace(folder / WEIGHTS)

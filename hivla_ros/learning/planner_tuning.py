@@ -1,20 +1,13 @@
-"""Tunes the planner's adapter to write a task out as the policy's commands."""
+"""The shipped planner's recipe: tasks from the twin's own wordings."""
 
 import random
-from collections.abc import Iterator
-from typing import Any
 
-import torch
-
-from hivla_ros.agent import smolvlm
-from hivla_ros.agent.adapter import AdapterConfig
-from hivla_ros.agent.step_writer import CANNOT, DONE, step_line, task_prompt
 from hivla_ros.learning.fitting import Run
-from hivla_ros.learning.lora import SCALE, add_lora, save_adapter
+from hivla_ros.learning.plan_fitting import Example, Syllabus, fit_planner
 from hivla_ros.sim.tasks import PLACEMENTS, Task, TaskWriter
+from hivla_ros.sim.wordings import Split
 
-STEPS, BATCH = 1300, 16
-FROZEN_LAYERS = 6
+STEPS = 1300
 
 
 def training_task(writer: TaskWriter, rng: random.Random) -> Task:
@@ -38,60 +31,14 @@ def with_typo(text: str, rng: random.Random) -> str:
     return ' '.join(words)
 
 
-def answer(task: Task) -> str:
-    """The steps as asked for, even those that the policy does not know.
-
-    Copying "purple cube" from the task is easier to learn than a list of what the scene lacks, and
-    the decoder refuses any step that is not a known command.
-    """
-    lines = [step.command for step in task.steps]
-    if all(line in PLACEMENTS for line in lines):
-        lines.append(DONE if lines else CANNOT)
-    return ''.join(map(step_line, lines))
-
-
-def batches(tokenizer: Any, rng: random.Random) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
-    """Token ids and which of them are the answer, grouped by length to spare padding."""
-    writer = TaskWriter(rng, 'trained')
-    while True:
-        pool = []
-        for _ in range(BATCH * 8):
-            task = training_task(writer, rng)
-            text = with_typo(task.text, rng) if rng.random() < 0.04 else task.text
-            pool.append((tokenizer.encode(task_prompt(text)), tokenizer.encode(answer(task))))
-        pool.sort(key=lambda pair: len(pair[0]) + len(pair[1]))
-        # Each step takes one short and one long half-batch, so that it sees several kinds of task.
-        halves = [pool[start : start + BATCH // 2] for start in range(0, len(pool), BATCH // 2)]
-        for index in rng.sample(range(8), 8):
-            for half in (halves[index], halves[index + 8]):
-                pad = torch.nn.utils.rnn.pad_sequence
-                ids = [torch.tensor(prompt + reply) for prompt, reply in half]
-                scored = [torch.arange(len(p) + len(r)) >= len(p) for p, r in half]
-                yield pad(ids, batch_first=True), pad(scored, batch_first=True)
+def example(rng: random.Random, split: Split = 'trained') -> Example:
+    task = training_task(TaskWriter(rng, split), rng)
+    text = with_typo(task.text, rng) if rng.random() < 0.04 else task.text
+    return Example(text, tuple(step.command for step in task.steps))
 
 
 def tune_planner(run: Run, base: str, steps: int) -> dict[str, float]:
-    config = AdapterConfig(version=1, role='planner', base=base, lora_scale=SCALE)
-    model, tokenizer = smolvlm.load_base(config)
-    language = model.model.text_model
-    trained = add_lora(model, FROZEN_LAYERS)
-
-    def losses() -> Iterator[dict[str, torch.Tensor]]:
-        source = batches(tokenizer, random.Random(run.seed))
-        for halves in zip(source, source, strict=False):
-            total = torch.zeros(())
-            for ids, scored in halves:
-                with torch.autocast('cpu', torch.bfloat16):
-                    hidden = language(input_ids=ids[:, :-1], use_cache=False).last_hidden_state
-                    logits = model.lm_head(hidden[scored[:, 1:]])
-                wanted = ids[:, 1:][scored[:, 1:]]
-                total = total + torch.nn.functional.cross_entropy(
-                    logits.float(), wanted, reduction='sum'
-                )
-            yield {'plan': total / BATCH}
-
-    source = losses()
-    return run.fit(
-        'plan', model, lambda _: next(source), steps, 6e-4,
-        lambda: save_adapter(run.folder, config, trained),
-    )  # fmt: skip
+    rng = random.Random(run.seed)
+    held_out = [example(rng, 'validation') for _ in range(1 + min(100, steps // 10))]
+    syllabus = Syllabus(list(PLACEMENTS), example, held_out, simulated=True)
+    return fit_planner(syllabus, run, base, steps)

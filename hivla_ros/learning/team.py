@@ -9,11 +9,7 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor, distributed, nn
 
-
-def native_dtype() -> torch.dtype:
-    has = torch.cpu.get_capabilities()
-    return torch.bfloat16 if has.get('avx512_bf16') or has.get('bf16') else torch.float32
-
+from hivla_ros.policy.precision import native_dtype
 
 _PATIENCE = datetime.timedelta(days=1)
 """The others wait while the leader decodes a dataset."""

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from hivla_ros.agent.loading import check_models
+from hivla_ros.agent.loading import check_models, twin_tuned_roles
 from hivla_ros.contract import topics
 from hivla_ros.contract.errors import BadInputError, HivlaError
 from hivla_ros.contract.settings import Settings
@@ -25,13 +25,6 @@ from hivla_ros.sim.policies import known_commands
 
 _DEVICE_WAIT = 7.0
 atexit.register(middleware.remove_abandoned)
-
-
-def twin_tuned_roles(settings: Settings, rig: Rig) -> list[str]:
-    """The VLMs that would judge a real table by what they learnt on the twin's."""
-    roles = {'planner': settings.planner, 'detector': settings.detector}
-    shipped = [role for role, own in roles.items() if not (own.server or own.adapter)]
-    return shipped if rig.hardware and not settings.shadow else []
 
 
 def check_inputs(settings: Settings, job: Job = 'autonomy') -> None:
@@ -50,14 +43,15 @@ def check_inputs(settings: Settings, job: Job = 'autonomy') -> None:
 
         check_folder(settings, rig)
     if job == 'autonomy':
-        known_commands(settings, rig)
+        commands = known_commands(settings, rig)
         if roles := twin_tuned_roles(settings, rig):
             raise BadInputError(
-                f'The shipped {roles[0]} knows only the twin, so it may not direct real arms. '
-                f'Set {roles[0]}.server or {roles[0]}.adapter, or watch it with --shadow.'
+                f'The local {roles[0]} knows only the twin, so it may not direct real arms. Set '
+                f'{roles[0]}.adapter to one tuned on real recordings, or set {roles[0]}.server, '
+                'or watch it with --shadow.'
             )
-    if 'planner' in node_names(settings, job):
-        check_models(settings, rig)
+        if 'planner' in node_names(settings, job):
+            check_models(settings, rig, commands)
 
 
 @contextlib.contextmanager

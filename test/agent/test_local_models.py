@@ -6,8 +6,9 @@ import pytest
 from hivla_ros.agent.interface import Decision, Step
 from hivla_ros.agent.loading import load_detector, load_planner
 from hivla_ros.contract.settings import Settings
-from hivla_ros.sim import cups
 from hivla_ros.sim.cameras import TwinCameras
+from hivla_ros.sim.layouts import layout
+from hivla_ros.sim.scene import load_scene
 from hivla_ros.sim.tasks import PLACEMENTS
 from hivla_ros.sim.twin import Twin
 
@@ -26,9 +27,10 @@ def picture(rig):
     cameras = TwinCameras(twin)
 
     def take(inside=(), offset=(0, 0, 0), without=None):
-        poses = cups.layout(np.random.default_rng(7))
+        poses = layout(twin.scene, np.random.default_rng(7))
         for cube, cup in dict(inside).items():
-            poses[cube][:3] = poses[cup][:3] + cups.slot(cube) + (0, 0, 0.022) + offset
+            slot = (*twin.scene.things[cup].takes[cube], 0.022)
+            poses[cube][:3] = poses[cup][:3] + slot + offset
         if without:
             poses[without][2] = -0.7
         twin.arrange(poses, rig.start_pose)
@@ -41,7 +43,8 @@ def picture(rig):
 def test_the_next_command_follows_from_the_picture(planner, picture):
     assert planner.decide(picture(), SORT, []) == Decision('command', RED)
     assert planner.decide(picture({'red cube': 'red cup'}), SORT, []) == Decision('command', GREEN)
-    assert planner.decide(picture(zip(cups.CUBES, cups.CUPS, strict=True)), SORT, []).kind == 'done'
+    each_in_its_own = zip(load_scene().items, load_scene().places, strict=True)
+    assert planner.decide(picture(each_in_its_own), SORT, []).kind == 'done'
 
 
 def test_a_step_that_has_plainly_come_undone_is_redone(planner, picture):

@@ -9,7 +9,9 @@ from hivla_ros.contract.settings import Settings
 def planner(done):
     """It reads any task as two steps, and sees both as done, or neither."""
     seen = SimpleNamespace(yes=float(done), no=float(not done), cannot=0.0)
-    checker = SimpleNamespace(cameras=[], check=lambda images, steps: [seen] * len(steps))
+    checker = SimpleNamespace(
+        cameras=[], judges_out_of_turn=True, check=lambda images, steps: [seen] * len(steps)
+    )
     return LocalPlanner(
         lambda task: SimpleNamespace(steps=['a', 'b'], probability=1), checker, Settings(), 'a'
     )

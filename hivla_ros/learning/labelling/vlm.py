@@ -86,7 +86,7 @@ class LocalVlm:
     def __init__(self, name: str) -> None:
         self.name = name
         with loading(name, 'a VLM') as transformers:
-            from hivla_ros.agent.smolvlm import native_dtype
+            from hivla_ros.policy.precision import native_dtype
 
             self._model = load_weights(
                 transformers.AutoModelForImageTextToText, name, native_dtype()

@@ -1,0 +1,115 @@
+"""Teaches the planner's adapter to write tasks out as steps, wherever the examples come from."""
+
+import functools
+import logging
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from hivla_ros.agent import smolvlm
+from hivla_ros.agent.adapter import AdapterConfig
+from hivla_ros.agent.local_planner import MIN_CONFIDENCE
+from hivla_ros.agent.step_writer import CANNOT, DONE, StepWriter, line_tokens, prompt_tokens
+from hivla_ros.learning.fitting import Run
+from hivla_ros.learning.lora import SCALE, add_lora, save_adapter
+
+log = logging.getLogger(__name__)
+_HALF_BATCH, _POOL = 8, 16
+_FROZEN_SHARE = 6 / 32
+Encoded = tuple[list[int], list[int]]
+
+
+@dataclass(frozen=True)
+class Example:
+    task: str
+    steps: tuple[str, ...] = ()
+    """As asked for, even those that the policy does not know. None for a task with no meaning.
+
+    Copying "purple cube" from the task is easier to learn than a list of what the policy lacks,
+    and the decoder refuses any step that is not a known command.
+    """
+
+
+@dataclass(frozen=True)
+class Syllabus:
+    commands: Sequence[str]
+    draw: Callable[[random.Random], Example]
+    held_out: Sequence[Example]
+    """In wordings that `draw` never gives."""
+    simulated: bool
+
+
+def fit_planner(syllabus: Syllabus, run: Run, base: str, steps: int) -> dict[str, float]:
+    config = AdapterConfig(
+        version=1, role='planner', base=base, lora_scale=SCALE, simulated=syllabus.simulated
+    )
+    model, tokenizer = smolvlm.load_base(config)
+    model.set_attn_implementation('eager')  # The fused kernel's backward pass is slow on a CPU.
+    torch.manual_seed(run.seed_for('plan'))
+    trained = add_lora(model, int(_FROZEN_SHARE * len(model.model.text_model.layers)))
+    encode = functools.partial(_encoded, tokenizer, set(syllabus.commands))
+
+    def mean_loss(batches: Sequence[Sequence[Encoded]]) -> dict[str, Tensor]:
+        with run.team.autocast():
+            total = torch.stack([_summed_loss(model, batch) for batch in batches]).sum()
+        return {'plan': total / sum(map(len, batches))}
+
+    def losses(_: int) -> dict[str, Tensor]:
+        rng = random.Random(random.getrandbits(64))
+        pool = [encode(syllabus.draw(rng)) for _ in range(_POOL * _HALF_BATCH)]
+        # Neighbours in length spare padding. A short and a long half show several kinds of task.
+        pool.sort(key=lambda pair: len(pair[0]) + len(pair[1]))
+        short = _HALF_BATCH * rng.randrange(_POOL // 2)
+        return mean_loss([pool[at : at + _HALF_BATCH] for at in (short, short + len(pool) // 2)])
+
+    def validate() -> dict[str, float]:
+        spread = syllabus.held_out[:: -(-len(syllabus.held_out) // _HALF_BATCH)]
+        return {'plan': mean_loss([list(map(encode, spread))])['plan'].item()}
+
+    figures = run.fit(
+        'plan', model, losses, steps, 6e-4, lambda: save_adapter(run.folder, config, trained),
+        validate if syllabus.held_out else None,
+    )  # fmt: skip
+    if not run.team.leads:
+        return figures
+    with run.team.autocast():
+        return figures | _examine(StepWriter(model, tokenizer, syllabus.commands), syllabus)
+
+
+def _encoded(tokenizer: Any, commands: set[str], example: Example) -> Encoded:
+    lines = list(example.steps)
+    if commands.issuperset(lines):
+        lines.append(DONE if lines else CANNOT)
+    reply = [token for line in lines for token in line_tokens(tokenizer, line)]
+    return prompt_tokens(tokenizer, example.task), reply
+
+
+def _summed_loss(model: Any, batch: Sequence[Encoded]) -> Tensor:
+    pad = functools.partial(torch.nn.utils.rnn.pad_sequence, batch_first=True)
+    ids = pad([torch.tensor(prompt + reply) for prompt, reply in batch])
+    scored = pad([torch.arange(len(p) + len(r)) >= len(p) for p, r in batch])[:, 1:]
+    hidden = model.model.text_model(input_ids=ids[:, :-1], use_cache=False).last_hidden_state
+    logits = model.lm_head(hidden[scored]).float()
+    return torch.nn.functional.cross_entropy(logits, ids[:, 1:][scored], reduction='sum')
+
+
+def _examine(writer: StepWriter, syllabus: Syllabus) -> dict[str, float]:
+    """Decodes as a run does. A plan counts only if every step is right, and in its place."""
+    results: dict[str, list[bool]] = {'plans': [], 'refusals': []}
+    for example in syllabus.held_out:
+        possible = set(syllabus.commands).issuperset(example.steps)
+        wanted, draft = example.steps if possible else (), writer.write(example.task)
+        written = draft.steps if draft.probability >= MIN_CONFIDENCE else ()
+        results['plans' if wanted else 'refusals'].append(written == wanted)
+        if written != wanted:
+            log.info('It gets %r wrong: %r', example.task, '; '.join(written) or CANNOT)
+    figures: dict[str, float] = {}
+    for kind, right in results.items():
+        figures[f'held_out_{kind}'] = len(right)
+        if right:
+            figures[f'held_out_{kind}_right'] = sum(right) / len(right)
+    return figures
