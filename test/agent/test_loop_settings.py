@@ -3,15 +3,19 @@
 from types import SimpleNamespace
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from loop_host import GO, Host
 from rehearsed_agent import COMMAND, episode
 
 from hivla_ros.agent import loop_events as loop
 from hivla_ros.agent.interface import Decision, Step
 from hivla_ros.agent.judge import Judge
+from hivla_ros.agent.option_loop import OptionLoop
 from hivla_ros.agent.roles import check_design, local_adapters
+from hivla_ros.agent.senses import Body, Senses
 from hivla_ros.contract.errors import BadInputError
-from hivla_ros.contract.events import Subgoal, TaskStatus
+from hivla_ros.contract.events import GateStatus, Subgoal, TaskStatus
 from hivla_ros.contract.settings import make_settings
 from hivla_ros.sim.twin import Twin
 
@@ -205,3 +209,42 @@ def test_false_yeses_end_a_command_that_is_not_done(rig):
     twin = Twin(rig)
     run = episode(twin, planner=Listed(COMMAND), **agent(false_yes=1))
     assert run.run('a task').outcome == 'done' and not twin.placed()
+
+
+def reply(result):
+    return lambda host: host.all(loop.AskPlanner) and host.decide(result)
+
+
+def grant(host):
+    for asked in host.all(loop.AcquireGate)[-1:]:
+        host.send(loop.GateReply(asked.request, True, 'epoch'))
+
+
+TAKEN = GateStatus(state='teleop', reason='', epoch='', latched=False, taken_over=True)
+EVENTS = [
+    *(kind(text) for kind in (loop.NewTask, loop.TypedCommand, loop.Correction, loop.Answer)
+      for text in ('go', 'left arm: up 1 cm', 'up 1 cm')),
+    *map(loop.Ruling, ('skip', 'redo', 'mark_failure')), loop.Cancel(), TAKEN,
+]  # fmt: skip
+ACTS = [
+    *(lambda host, event=event: host.send(event) for event in EVENTS),
+    *map(reply, (GO, NEXT, Decision('command', 'up 1 cm'), Decision('ask', '?'), 'an error')),
+    *[grant, lambda host: host.wait(0.5), lambda host: host.all(Subgoal) and host.judge(1)] * 4,
+]
+
+
+@given(st.lists(st.sampled_from(ACTS), min_size=10, max_size=30))
+def test_in_any_order_of_events_only_an_executing_task_leases_a_command(rig, acts):
+    host, body = Host(), Body(rig.start_pose, rig.start_pose)
+    host.loop, host.effects = OptionLoop(make_settings(SERVER), Senses(rig, lambda: body)), []
+    host.send(loop.NewTask('a task'))
+    for act in acts:
+        act(host)
+        status, lease = host.loop.status, (host.all(Subgoal) or [None])[-1]
+        if lease and lease.command:
+            assert (status.state, status.commands[-1]) == ('executing', lease.command)
+            assert bool(lease.legs) == ('cm' in lease.command)
+        if status.state != 'finished':
+            assert len(status.commands) - len(status.results) == (status.state == 'executing')
+    host.send(loop.Cancel())
+    assert host.loop.status.outcome and not any(it.epoch for it in host.all(Subgoal)[-1:])
