@@ -11,6 +11,7 @@ from hivla_ros.data.datasets import format_of, read_episodes
 from hivla_ros.data.episode import Episode
 from hivla_ros.data.exporting import export
 from hivla_ros.data.inspection import find_warnings, printable, sample_for_pictures
+from hivla_ros.data.label_carrying import carry_labels
 from hivla_ros.data.recording.reader import set_aside
 from hivla_ros.data.review import write_review
 from hivla_ros.rig.files import load_rig
@@ -37,8 +38,11 @@ def run(args: argparse.Namespace) -> Report:
 
 
 def episodes_from(args: argparse.Namespace) -> list[Episode]:
-    hints = Hints(args.grippers, args.colour_order, args.first_arm, args.rate, args.task, args.skip)
-    return read_episodes(args.data, hints)
+    return read_episodes(args.data, _hints(args))
+
+
+def _hints(args: argparse.Namespace) -> Hints:
+    return Hints(args.grippers, args.colour_order, args.first_arm, args.rate, args.task, args.skip)
 
 
 def _info(args: argparse.Namespace) -> dict[str, Any]:
@@ -94,6 +98,7 @@ def _convert(args: argparse.Namespace) -> dict[str, Any]:
         pad=not args.no_padding,
         language_column=args.language_column,
     )
+    remarks += carry_labels(args.data, episodes, args.out, _hints(args))
     return {
         'out': str(args.out),
         'format': args.to,

@@ -7,6 +7,7 @@ import logging
 import os
 import shlex
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ from hivla_ros.rig.files import load_rig
 
 log = logging.getLogger(__name__)
 _FAILURES_IN_A_ROW, _MOST_SHOWN = 3, 8
+_REMEMBERED = ('split', 'gripper_joint', 'closed_at')
 
 
 def run(args: argparse.Namespace) -> Report:
@@ -42,10 +44,10 @@ def run(args: argparse.Namespace) -> Report:
     _check(args, episodes)
     review = staged_folder(args.review) if args.review else contextlib.nullcontext()
     with _only_writer(args.data):
-        before = read_labels(args.data, episodes)
-        labeller = _labeller(args, episodes)
+        options = _options(args, read_labels(args.data, episodes))
+        labeller = _labeller(args, options, episodes)
         with review as folder:
-            made, warnings, failed = _label(args, labeller, episodes, before)
+            made, warnings, failed = _label(args, options, labeller, episodes)
             if folder:
                 _review(args.data, episodes, made, folder)
     values = {'labels': str(labels_folder(args.data)), 'review': args.review and str(args.review)}
@@ -106,8 +108,17 @@ def _only_writer(data: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _labeller(args: argparse.Namespace, episodes: Sequence[Episode]) -> Labeller:
-    grips = Grips(episodes, args.gripper_joint, args.closed_at)
+def _options(args: argparse.Namespace, before: Sequence[Labels | None]) -> dict[str, Any]:
+    """The last run's hold unless given anew, or a rerun could swap "open" and "close"."""
+    earlier = next((each.options for each in before if each and each.options), {})
+    given = {name: value for name in _REMEMBERED if (value := getattr(args, name))}
+    return given if args.redo else {**earlier, **given}
+
+
+def _labeller(
+    args: argparse.Namespace, options: dict[str, Any], episodes: Sequence[Episode]
+) -> Labeller:
+    grips = Grips(episodes, options.get('gripper_joint', ()), options.get('closed_at'))
     vlm: Vlm | None = None
     if args.server or args.model:
         vlm = ServerVlm(args.server, args.model or '') if args.server else LocalVlm(args.model)
@@ -115,7 +126,7 @@ def _labeller(args: argparse.Namespace, episodes: Sequence[Episode]) -> Labeller
     return Labeller(
         grips,
         load_rig(args.rig) if args.rig else None,
-        args.split or 'events',
+        options.get('split', 'events'),
         Narrator(vlm) if vlm else None,
         OpenDetector(args.detector) if args.detector else finder,
         _objects(args),
@@ -125,9 +136,9 @@ def _labeller(args: argparse.Namespace, episodes: Sequence[Episode]) -> Labeller
 
 def _label(
     args: argparse.Namespace,
+    options: dict[str, Any],
     labeller: Labeller,
     episodes: Sequence[Episode],
-    before: Sequence[Labels | None],
 ) -> tuple[list[Labels], list[str], bool]:
     """The labels, warnings, and whether a model failed. Each episode is saved as it ends."""
     made, warnings, failures, failed = [], [], 0, False
@@ -135,19 +146,20 @@ def _label(
         warnings.append('No joint is named as a gripper, so no pick is found. See --gripper-joint.')
     reshapes = args.split or args.gripper_joint or args.closed_at or args.task
     is_recording = format_of(args.data) == 'mcap'
-    for episode, earlier in zip(episodes, before, strict=True):
+    for episode in episodes:
         files = LabelFiles(args.data, episode)
         recording = args.data / f'{episode.name}.mcap' if args.data.is_dir() else args.data
         labels = labeller.begin(episode, recording if is_recording else None)
         # A user may have corrected the file since the run began.
-        if earlier := earlier and files.read():
+        stored = files.stored()
+        if earlier := files.read():
             is_corrected = any(EDITED in origin for origin in earlier.origins.values())
             if args.redo and is_corrected:
-                warnings.append(f'{files.words} has corrections, so it is kept. Or delete it.')
+                warnings.append(f'{files.words} may have corrections, so it is kept. Or delete it.')
             elif reshapes and not args.redo and _outline(earlier) != _outline(labels):
                 warnings.append(f'{episode.name} keeps its goal and subtasks. Add --redo.')
             labels = labels if args.redo and not is_corrected else earlier
-        draft = Draft(labels)
+        draft = Draft(replace(labels, options=options))
         try:
             labeller.complete(episode, draft)
             failures = 0
@@ -155,7 +167,10 @@ def _label(
             warnings.append(f'{episode.name} is unfinished; run this again to go on. {error}')
             failures, failed = failures + 1, True
         finally:
-            files.write(draft.labels)
+            if files.stored() == stored:
+                files.write(draft.labels)
+            else:
+                warnings.append(f'{files.words} was edited meanwhile, and is kept. Run this again.')
         made.append(draft.labels)
         log.info('%s: %d of %d', printable(episode.name), len(made), len(episodes))
         if failures == _FAILURES_IN_A_ROW:

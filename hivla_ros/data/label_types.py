@@ -63,6 +63,8 @@ class Labels:
     events: list[Event] = field(default_factory=list)
     asked: Mapping[str, str] = field(default_factory=dict)
     """The costly questions that have been put, and to whom, so that none is put twice."""
+    options: Mapping[str, str | list[str]] = field(default_factory=dict)
+    """How the user said to read the motion, for a later run to go on in the same way."""
 
     @property
     def plan(self) -> list[str]:

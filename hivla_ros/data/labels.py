@@ -107,6 +107,7 @@ class _Computed(Record):
     arms: list[str]
     wrist_cameras: list[str]
     asked: dict[str, str] = Field(default_factory=dict)
+    options: dict[str, str | list[str]] = Field(default_factory=dict)
 
 
 def read_labels(data: Path, episodes: Sequence[Episode]) -> list[Labels | None]:
@@ -143,12 +144,25 @@ class LabelFiles:
         if words.fingerprint != fingerprint(self._episode):
             raise BadInputError(
                 f'{self.words} does not match {self._episode.name}: it was made from other data, '
-                'or with another --first-arm. Delete it, and run `hivla label` again.'
+                'or with another --first-arm. Give that option to `hivla data convert`, or delete '
+                'the file and run `hivla label` again.'
             )
         if problem := self._problem(words):
             raise BadInputError(f'{self.words}: {problem}')
         labels = self._labels(words)
-        return self._with_computed(labels, words) if self._arrays.exists() else labels
+        if self._arrays.exists():
+            return self._with_computed(labels, words)
+        # Only the arrays' file can tell what a user has changed.
+        return dataclasses.replace(labels, origins={**labels.origins, 'any': f'perhaps {EDITED}'})
+
+    def stored(self) -> bytes | None:
+        """What a user may edit, as it is now."""
+        return self.words.read_bytes() if self.words.exists() else None
+
+    def copy_to(self, other: 'LabelFiles') -> None:
+        other.words.parent.mkdir(exist_ok=True)
+        copies = {other.words: self.words, other._arrays: self._arrays}
+        _replace({new: old.read_bytes() for new, old in copies.items() if old.exists()})
 
     def write(self, labels: Labels) -> None:
         content = {
@@ -179,6 +193,7 @@ class LabelFiles:
             arms=labels.arms,
             wrist_cameras=labels.wrist_cameras,
             asked=dict(labels.asked),
+            options=dict(labels.options),
         )
         arrays = {
             f'points/{camera}': np.ascontiguousarray(points, np.float32)
@@ -259,6 +274,7 @@ class LabelFiles:
             arms=computed.arms,
             wrist_cameras=computed.wrist_cameras,
             asked=computed.asked,
+            options=computed.options,
             origins={**labels.origins, **{key: EDITED for key in now if now[key] != before[key]}},
         )
 

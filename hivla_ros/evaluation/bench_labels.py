@@ -71,16 +71,20 @@ def measure(first_seed: int, episodes: int, filmed: int) -> dict[str, Any]:
         'points': _points(exact, truth),
         'points_after_calibration': _points(_label(films, calibrated), later),
     }
+    unmeasured = _points(_label(films, nominal), later)
+    outdated = revised(nominal, 'cameras', {name: {'measured': True} for name in fixed})
     return {
         'episodes': episodes,
         'first_seed': first_seed,
         **boundaries,
         **points,
-        'points_with_a_wrong_pose': _points(_label(films, nominal), later),
+        'points_with_a_wrong_pose': unmeasured,
+        'points_with_a_camera_moved_since_calibration': _points(_label(films, outdated), later),
         'baseline': 'watching the episodes once, in real time',
         'speedup': sum(len(film) / film.rate for film in films) / spent,
         'passed': all(min(b['found'], b['right']) >= SHARE for b in boundaries.values())
-        and all(p['labelled'] >= SHARE and p['worst_pixels'] <= PIXELS for p in points.values()),
+        and all(p['labelled'] >= SHARE and p['worst_pixels'] <= PIXELS for p in points.values())
+        and not unmeasured['labelled'],
     }
 
 

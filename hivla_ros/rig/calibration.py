@@ -79,7 +79,9 @@ def touch_off(rig: Rig, ask: Ask) -> Rig:
             'fingertip': round(fingertip, 4),
             'measured': True,
         }
-    return revised(rig, 'arms', changes)
+    # The marks define the table's frame anew, and a fixed camera's pose is in the old one.
+    fixed = {name: {'measured': False} for name, camera in rig.cameras.items() if not camera.arm}
+    return revised(revised(rig, 'arms', changes), 'cameras', fixed)
 
 
 def _fingertips(side: str, hands: Array) -> tuple[float, Array]:

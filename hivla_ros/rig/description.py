@@ -75,6 +75,8 @@ class Camera(UserRecord):
     tilt: Radians = 0.0
     roll: Radians = 0.0
     """About its line of sight, with its right side going down."""
+    measured: bool = False
+    """True once its pose and field of view are calibrated. Labels rest on no other pose."""
     arm: str | None = None
     width: int = Field(640, ge=64, le=1280)
     height: int = Field(480, ge=64, le=720)

@@ -107,6 +107,7 @@ def test_a_models_words_fill_only_the_gaps_and_a_second_run_asks_nothing(tmp_pat
         ({'Which': 'A'}, 'could not be told from'),
         ({'What': 'Answer with one short command in the imperative'}, 'echoes the question'),
         ({'What': 'put put put put put put'}, 'repeats itself'),
+        ({'What': 'put it \ud83d down'}, 'not a plain statement'),
     ],
 )
 def test_words_that_fail_a_check_are_left_out(tmp_path, changes, why):
@@ -140,6 +141,34 @@ def test_corrections_outlive_every_rerun(tmp_path):
     [labels] = labels_of(data)
     assert labels.plan[1] == 'wipe the table' and labels.origins['commands'] == EDITED
     assert not any(subtask.paraphrases for subtask in labels.subtasks)
+
+
+def test_a_correction_outlives_the_arrays_and_a_run_that_is_under_way(tmp_path):
+    run(data := recording(tmp_path / 'data'))
+    words = data / 'hivla_labels/for_take_0.yaml'
+
+    def edit_and_reply(body):
+        words.write_text(words.read_text().replace('goal: tidy up', 'goal: clear up'))
+        return model()(body)
+
+    with ChatStandIn(edit_and_reply) as server:
+        assert 'edited meanwhile' in run(data, '--server', server.url).text
+    words.with_suffix('.safetensors').unlink()
+    for more in ([], ['--redo']):
+        run(data, *more)
+    assert labels_of(data)[0].goal == 'clear up'
+
+
+def test_a_later_run_reads_the_grippers_as_the_first_was_told_to(tmp_path):
+    data = tmp_path / 'data'
+    data.mkdir()
+    episode = aloha_episode(gripper_convention='as_recorded', gripper_stops={})
+    importing.write_episode(episode, data / 'take_0.mcap')
+    made = []
+    for more in (['--closed-at', 'high'], [], ['--redo']):
+        run(data, '--rig', 'stationary', *more)
+        made.append(labels_of(data)[0].movements)
+    assert made[0] == made[1] != made[2]
 
 
 def test_an_hdf5_file_gets_movements_from_a_rig_and_its_goal_from_a_model(tmp_path):
@@ -204,6 +233,7 @@ def test_a_camera_is_calibrated_from_the_pages_pictures(tmp_path, rig):
     run(data, '--rig', 'stationary', '--clicks', clicks, '--out', tmp_path / 'rig.yaml')
     found = load_rig(str(tmp_path / 'rig.yaml')).cameras['cam_high']
     assert found.position == pytest.approx(rig.cameras['cam_high'].position, abs=0.002)
+    assert found.measured
 
 
 def test_bad_input_is_refused_and_leaves_nothing(tmp_path, monkeypatch):

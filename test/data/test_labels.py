@@ -4,9 +4,13 @@ import numpy as np
 import pytest
 from small_dataset import aloha_episode
 
+from hivla_ros.cli import data
+from hivla_ros.cli.arguments import build_parser
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.data.conventions import in_joint_order, to_scale
+from hivla_ros.data.datasets import open_dataset
 from hivla_ros.data.labels import EDITED, Box, Event, LabelFiles, Labels, Subtask, read_labels
+from hivla_ros.data.recording.importing import write_episode
 
 EPISODE = aloha_episode()
 POINTS = np.arange(240, dtype=np.float32).reshape(60, 2, 2)
@@ -92,3 +96,31 @@ def test_damaged_arrays_are_named_and_the_words_outlive_them(files):
         files.read()
     arrays.unlink()
     assert files.read().subtasks == LABELS.subtasks
+
+
+def convert(source, out, *words):
+    words = ['data', 'convert', str(source), str(out), '--to', *words]
+    warnings = data.run(build_parser().parse_args(words)).values['warnings']
+    return read_labels(out, open_dataset(out)), ' '.join(warnings)
+
+
+@pytest.mark.parametrize('to', ['lerobot', 'mcap', 'hdf5 --out-grippers 2.0'])
+def test_a_conversion_carries_each_episodes_labels_and_corrections(tmp_path, to):
+    (source := tmp_path / 'in').mkdir()
+    write_episode(aloha_episode(1, rows=62), source / 'first.mcap')
+    write_episode(EPISODE, source / 'take_0.mcap')
+    (files := LabelFiles(source, EPISODE)).write(LABELS)
+    edit(files, 'succeeded: true', 'succeeded: false')
+    (none, labels), warnings = convert(source, tmp_path / 'out', *to.split())
+    assert none is None and 'labels' not in warnings
+    assert labels.subtasks[0].succeeded is False and labels.origins['verdicts'] == EDITED
+    np.testing.assert_array_equal(labels.gripper_points['cam_high'], POINTS)
+
+
+def test_a_conversion_names_the_labels_that_it_leaves_out(tmp_path, files):
+    write_episode(EPISODE, source := tmp_path / 'take_0.mcap')
+    labels, warnings = convert(source, tmp_path / 'a', 'mcap', '--task', 'fold it')
+    assert labels == [None] and 'is not --task' in warnings
+    edit(files, 'start: 20', 'start: 60')
+    labels, warnings = convert(source, tmp_path / 'b', 'mcap')
+    assert labels == [None] and 'The labels of take_0 were left out' in warnings

@@ -10,6 +10,8 @@ from hivla_ros.sim.expert import ScriptedExpert
 from hivla_ros.sim.tasks import PLACEMENTS
 from hivla_ros.sim.twin import Twin
 
+CAMERAS = {'cam_high': (640, 480)}
+
 
 def demonstration(rig, seed):
     twin, rows = Twin(rig, seed), []
@@ -20,7 +22,8 @@ def demonstration(rig, seed):
         twin.command(action)
         twin.step(twin.time + 0.04)
     states, actions = np.moveaxis(rows, 1, 0)
-    return Episode('e', 25, rig.joints, {}, ['t'] * 125, states, actions, list, rig=rig), cube, cup
+    episode = Episode('e', 25, rig.joints, CAMERAS, ['t'] * 125, states, actions, list, rig=rig)
+    return replace(episode, simulated=True), cube, cup
 
 
 def test_the_motion_alone_shows_where_the_cube_and_the_cup_were(rig):
@@ -35,12 +38,14 @@ def test_the_motion_alone_shows_where_the_cube_and_the_cup_were(rig):
     assert sorted(set(columns['phases'].ravel())) == [0, 1, 2]
 
 
-def test_an_episode_with_no_grasp_or_a_camera_with_no_pose_gets_no_such_labels(rig):
+def test_an_episode_with_no_grasp_or_no_trusted_pose_gets_no_such_labels(rig):
     episode, *_ = demonstration(rig, 1)
     cameras = {'cam_high': rig.cameras['cam_high'].model_copy(update={'position': None})}
     unplaced = replace(episode, rig=rig.model_copy(update={'cameras': cameras}))
-    assert 'points' not in MotionLabels(unplaced).columns(
-        {'cam_high': View(size=(640, 480), crop=(0, 0, 640, 480))}
-    )
+    for doubted in (unplaced, replace(episode, simulated=False)):
+        labels, whole = MotionLabels(doubted), View(size=(640, 480), crop=(0, 0, 640, 480))
+        assert can_label([doubted]) and not can_label([episode, doubted])
+        assert work_area([MotionLabels(episode), labels], 'cam_high', (640, 480)) == whole
+        assert 'points' not in labels.columns({'cam_high': whole})
     assert not can_label([episode, replace(episode, actions=episode.actions[:1].repeat(125, 0))])
     assert not can_label([replace(episode, rig=None)])

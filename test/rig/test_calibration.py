@@ -40,7 +40,9 @@ def test_a_touch_off_finds_the_bases_and_the_fingertips(shift, turn, fingertip):
         for side, arm in NOMINAL.arms.items()
     }
     true_rig = calibration.revised(NOMINAL, 'arms', changes)
-    found = calibration.touch_off(NOMINAL, operator(true_rig))
+    before = calibration.revised(NOMINAL, 'cameras', {'cam_high': {'measured': True}})
+    found = calibration.touch_off(before, operator(true_rig))
+    assert not found.cameras['cam_high'].measured
     for arm, truth in zip(found.arms.values(), true_rig.arms.values(), strict=True):
         assert arm.position == pytest.approx(truth.position, abs=0.004) and arm.measured
         assert abs(np.angle(np.exp(1j * (arm.yaw - truth.yaw)))) < 0.01

@@ -120,7 +120,9 @@ def fit_camera(episodes: Sequence[Episode], rig: Rig, clicks: Clicks) -> Fit:
             'pictures, with each arm near and far, and high and low.'
         )
     strays = [click for k, click in enumerate(clicks.clicks) if k not in kept]
-    return Fit(revised(rig, 'cameras', {name: _as_fields(best)}), error, strays)
+    return Fit(
+        revised(rig, 'cameras', {name: _as_fields(best) | {'measured': True}}), error, strays
+    )
 
 
 def _tips(episode: Episode, rig: Rig, camera: str) -> Array:

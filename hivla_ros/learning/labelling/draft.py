@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from hivla_ros.data.inspection import printable
 from hivla_ros.data.labels import Labels
 
 _Answer = TypeVar('_Answer')
@@ -31,8 +32,8 @@ class Draft:
         self.update(origins=_with(self.labels.origins, field, joined))
 
     def leave_out(self, what: str, why: str) -> None:
-        """With no `why`, it is no longer missing."""
-        self.update(left_out=_with(self.labels.left_out, what, why))
+        """With no `why`, it is no longer missing. It may quote a model, and so hold anything."""
+        self.update(left_out=_with(self.labels.left_out, what, printable(why)))
 
     def ask(self, field: str, about: str, who: str, ask: Callable[[], _Answer]) -> _Answer | None:
         """None if the answer fails its checks, or if `who` has been asked this before.

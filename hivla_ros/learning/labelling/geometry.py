@@ -1,6 +1,5 @@
 """Labels from kinematics: movement phrases, and where the fingertips are in each picture."""
 
-import functools
 import itertools
 from collections.abc import Sequence
 
@@ -14,7 +13,6 @@ from hivla_ros.learning.labelling.grips import Grips, closures
 from hivla_ros.learning.labelling.stills import stills
 from hivla_ros.rig.chain import Chain
 from hivla_ros.rig.description import Rig
-from hivla_ros.rig.files import load_rig
 from hivla_ros.rig.movements import Grip, Movement, as_vector, write_phrase
 from hivla_ros.rig.projection import Projection
 
@@ -96,36 +94,44 @@ def _grip(states: tuple[Array, Array] | None, start: int, end: int) -> Grip | No
 
 def gripper_points(episode: Episode, rig: Rig) -> tuple[dict[str, Array], dict[str, str]]:
     """The points of each camera that can be trusted, and what is wrong with each of the others."""
-    points, problems, refuted = {}, {}, False
+    doubts = doubted_poses(episode, rig)
+    trusted = [name for name in episode.cameras if name not in doubts]
+    return {name: _projected(episode, rig, name) for name in trusted}, doubts
+
+
+def doubted_poses(episode: Episode, rig: Rig) -> dict[str, str]:
+    """Why each camera's pose cannot be trusted, unless a simulator drew from it or it was measured.
+
+    That the pictures do not belie a pose is no ground: they pass one that is tens of pixels off.
+    """
+    doubts, refuted = {}, False
     for name in episode.cameras:
         if problem := camera_problem(episode, rig, name):
-            problems[name] = problem
-        elif rig.cameras[name].position is None:
-            problems[name] = 'The rig gives no pose for it.' + (
-                '' if rig.cameras[name].arm else ' Find one with --calibrate.'
-            )
-        elif not episode.simulated and rig.cameras[name].position in _twins_positions():
-            problems[name] = "Its pose is the twin's, which says nothing of a real camera."
-        else:
-            found = _projected(episode, rig, name)
-            if rig.cameras[name].arm or _follow_the_pictures(episode, name, found):
-                points[name] = found
-            else:
-                refuted = True
-                problems[name] = (
-                    'Nothing moves in the pictures where its pose puts the gripper. '
-                    'Find its pose with --calibrate.'
-                )
+            doubts[name] = problem
+            continue
+        if _was_drawn_from(episode, rig, name):
+            continue
+        camera = rig.cameras[name]
+        remedy = '' if camera.arm else ' Find it with --calibrate.'
+        if camera.position is None:
+            doubts[name] = f'The rig gives no pose for it.{remedy}'
+        elif not camera.measured:
+            doubts[name] = f'Its pose in the rig is not marked as measured.{remedy}'
+        elif not (camera.arm or _follow_the_pictures(episode, rig, name)):
+            doubts[name] = f'Nothing moves in the pictures where its pose puts the gripper.{remedy}'
+            refuted = True
     # Fingers stand still in a wrist camera, so only the fixed ones can expose a wrong rig.
-    if refuted and all(rig.cameras[name].arm for name in points):
-        problems |= dict.fromkeys(points, "The rig does not fit the fixed cameras' pictures.")
-        return {}, problems
-    return points, problems
+    others = [name for name in episode.cameras if name not in doubts]
+    if refuted and all(rig.cameras[name].arm for name in others):
+        doubts |= dict.fromkeys(others, "The rig does not fit the fixed cameras' pictures.")
+    return doubts
 
 
-@functools.cache
-def _twins_positions() -> list[tuple[float, ...] | None]:
-    return [camera.position for camera in load_rig('twin').cameras.values()]
+def _was_drawn_from(episode: Episode, rig: Rig, name: str) -> bool:
+    own, camera = episode.rig, rig.cameras[name]
+    if own is None or not episode.simulated or camera.is_real or camera.position is None:
+        return False
+    return own.cameras.get(name) == camera and own.arms == rig.arms
 
 
 def camera_problem(episode: Episode, rig: Rig, name: str) -> str:
@@ -145,8 +151,9 @@ def _projected(episode: Episode, rig: Rig, name: str) -> Array:
     return np.where(in_view, pixels, np.nan).astype(np.float32)
 
 
-def _follow_the_pictures(episode: Episode, camera: str, points: Array) -> bool:
+def _follow_the_pictures(episode: Episode, rig: Rig, camera: str) -> bool:
     """Where a fingertip is said to move, the picture must change. This finds only gross errors."""
+    points = _projected(episode, rig, camera)
     step, width = max(1, round(_STEP_SECONDS * episode.rate)), episode.cameras[camera][0]
     travel = np.nan_to_num(np.linalg.norm(points[step:] - points[:-step], axis=-1))
     moving = np.argwhere(travel > _TRAVEL * width)

@@ -74,7 +74,7 @@ class Labeller:
         if rig is None:
             draft.leave_out('movements and gripper_points', '' if has_had_a_rig else _NO_KINEMATICS)
             return
-        digest = hashlib.sha256(rig.model_dump_json().encode()).hexdigest()[:8]
+        digest = hashlib.sha256(rig.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:8]
         is_same_rig = draft.labels.asked.get('gripper_points') == digest
         if has_had_a_rig and not (self.rig or is_same_rig):
             return  # What an earlier --rig gave is not undone by leaving it out.

@@ -58,7 +58,7 @@ def fit(episode, rig, clicks):
 def test_labels_agree_with_the_twins_physics_and_renderer():
     found = measure(first_seed=3, episodes=4, filmed=4)
     assert found['passed'], json.dumps(found)
-    assert found['points_with_a_wrong_pose']['labelled'] < 1
+    assert found['points_with_a_wrong_pose']['labelled'] == 0
 
 
 def test_a_phrase_says_what_the_simulated_hand_did(rig, made):
@@ -83,11 +83,27 @@ def test_a_phrase_says_what_the_simulated_hand_did(rig, made):
             assert shift == pytest.approx(after[side] - before[side], abs=0.0051)
 
 
-def test_points_that_the_pictures_belie_or_that_rest_on_the_twins_pose_are_left_out(rig, episode):
-    points, problems = geometry.gripper_points(episode, rig)
-    assert not points and 'Nothing moves' in problems['cam_high']
-    points, problems = geometry.gripper_points(replace(episode, simulated=False), rig)
-    assert not points and "twin's" in problems['cam_high']
+def test_only_a_pose_that_was_drawn_from_or_measured_gives_points(rig, episode, monkeypatch):
+    def doubt(episode, rig, **camera):
+        points, doubts = geometry.gripper_points(
+            episode, revised(rig, 'cameras', {'cam_high': camera})
+        )
+        assert bool(points) != bool(doubts)
+        return doubts.get('cam_high', '')
+
+    real = replace(episode, simulated=False)
+    assert 'Nothing moves' in doubt(real, rig, measured=True)
+    monkeypatch.setattr(geometry, '_follow_the_pictures', lambda *_: True)
+    assert doubt(episode, rig) == doubt(real, rig, measured=True) == ''
+    filmed = revised(rig, 'cameras', {'cam_high': {'serial': '1'}})
+    for found in (
+        doubt(real, rig, position=(0, -0.3, 1)),
+        doubt(episode, rig, tilt=1.1),
+        doubt(episode, revised(rig, 'arms', {'left': {'yaw': 0.1}})),
+        doubt(replace(episode, rig=None), rig),
+        doubt(replace(episode, rig=filmed), filmed),
+    ):
+        assert 'not marked as measured' in found
 
 
 @pytest.mark.parametrize('turned', [{'roll': 0.1}, {'tilt': 1.5708, 'position': (0, 0, 1.2)}])
