@@ -18,6 +18,7 @@ from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import validate
 from hivla_ros.data.datasets import open_dataset
 from hivla_ros.data.episode import Episode
+from hivla_ros.data.files import held_alone
 from hivla_ros.data.inspection import find_warnings, printable
 from hivla_ros.data.labels import Labels, read_labels
 from hivla_ros.learning import run_record, team
@@ -67,14 +68,16 @@ def _recipe(args: argparse.Namespace) -> Recipe:
 @contextlib.contextmanager
 def _claimed(out: Path, resume: bool, terms: dict[str, Any], own: team.Team) -> Iterator[None]:
     """What is needed to resume stays until the run is done."""
-    if resume:
-        run_record.require_same(out, terms)
-    elif own.leads and run_record.is_unfinished(out):
-        raise BadInputError(f'{out} holds an unfinished run. Add --resume, or name a new folder.')
     with contextlib.ExitStack() as stack:
-        if own.leads and not resume:
-            stack.enter_context(new_folder(out))
-            run_record.begin(out, terms)
+        if own.leads:
+            if not (resume or run_record.is_unfinished(out)):
+                stack.enter_context(new_folder(out))
+            if out.is_dir():
+                stack.enter_context(held_alone(out, f'{out} is being trained. Wait for that run.'))
+            if resume:
+                run_record.require_same(out, terms)
+            else:
+                run_record.begin(out, terms)
         own.wait()
         try:
             yield

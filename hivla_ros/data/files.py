@@ -85,3 +85,17 @@ def _sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+@contextlib.contextmanager
+def held_alone(folder: Path, refusal: str) -> Iterator[None]:
+    """The lock goes with its process, so a killed one leaves none behind."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise BadInputError(refusal) from None
+        yield
+    finally:
+        os.close(descriptor)

@@ -39,7 +39,7 @@ _SUMMARY = 'training.json'
 
 
 def bench(settings: Settings, seconds: float) -> dict[str, Any]:
-    """Run again, it goes on from what its folder holds."""
+    """Run again, it keeps the variants that it has finished."""
     folder, scale = Path('runs', f'ablation-{seconds:g}'), seconds / 60
     if not len(samples := Table(folder / 'samples')):
         collector = TwinCollector(load_rig(), samples, Recipe().image_size, 0)
@@ -65,6 +65,7 @@ def train_variant(folder: Path, name: str, scale: float) -> dict[str, Any]:
     if not (out / _SUMMARY).exists():
         steps = {'steps': round(STEPS * scale), 'head_steps': round(HEAD_STEPS * scale)}
         recipe = Recipe(head='flow', validation=0.05, **steps | VARIANTS[name])
+        shutil.rmtree(out, ignore_errors=True)  # Or its CPU time would leave out a part.
         started = time.process_time()
         trainer = PolicyTrainer(
             twin_source(load_rig()), Table(folder / 'samples'), recipe, Run(out)

@@ -10,7 +10,7 @@ from hivla_ros.learning.fitting import Losses
 from hivla_ros.learning.objective import Objective
 from hivla_ros.learning.reasoning import ReasoningHeads
 from hivla_ros.learning.recipe import Recipe
-from hivla_ros.policy.manifest import Manifest
+from hivla_ros.policy.manifest import LEAST_SCALE, Manifest
 from hivla_ros.policy.network import PolicyNetwork
 from hivla_ros.policy.preprocessing import Tokenizer
 
@@ -30,7 +30,7 @@ class DirectObjective(Objective):
         features, named = self.perceive(batch)
         state, wanted, weights = self.lesson(batch, prefix)
         chunk, hidden = self.network.head(features, state)
-        error = (chunk - wanted).abs() / self.units.action_scale.clamp(min=0.01)
+        error = (chunk - wanted).abs() / self.units.action_scale.clamp(min=LEAST_SCALE)
         named['action'] = (weights * error).mean()
         if self.reasoning and not prefix:
             named |= self.reasoning(features, hidden, batch)

@@ -11,6 +11,7 @@ import torch
 from torch import nn
 
 from hivla_ros.contract.arrays import Array
+from hivla_ros.contract.errors import BadInputError
 from hivla_ros.learning.base_model import BaseModel
 from hivla_ros.learning.batches import Batch, Batches, read_rows
 from hivla_ros.learning.direct_objective import DirectObjective
@@ -18,14 +19,15 @@ from hivla_ros.learning.fitting import Losses, Run, split_by_episode
 from hivla_ros.learning.objective import Objective
 from hivla_ros.learning.recipe import Recipe
 from hivla_ros.learning.samples import Source
-from hivla_ros.learning.saving import export_graph, save_samples, save_weights
+from hivla_ros.learning.saving import export_graph, save_policy
 from hivla_ros.learning.table import Table
 from hivla_ros.learning.vla_objective import VlaObjective
 from hivla_ros.policy.learned import LearnedPolicy
 from hivla_ros.policy.preprocessing import command_tokenizer
 
 log = logging.getLogger(__name__)
-_ACTIONS = ('views', 'state', 'chunk', 'command')
+_ALWAYS = ('views', 'state', 'chunk', 'command', 'points')
+_INPUTS = ('views', 'state', 'command', 'pictures')
 _CHECKED_ROWS, _AT_ONCE = 128, 16
 
 
@@ -56,7 +58,9 @@ class PolicyTrainer:
         if base and run.team.leads:
             base.save_description(run.folder)
         run.team.wait()
-        self._fixed, self._frozen = self._cache('fixed'), self._cache('frozen')
+        self._fixed, self._frozen = (
+            Table(run.work / f'{name}-{run.team.rank}') for name in ('fixed', 'frozen')
+        )
         self._report: dict[str, float] = {}
         self.waited = 0.0
         """Seconds that the model has spent waiting for data."""
@@ -65,7 +69,9 @@ class PolicyTrainer:
         """With the costly part frozen its output is computed once, and a step costs far less."""
         recipe, objective = self._recipe, self.objective
         assert recipe.steps and recipe.head_steps is not None
-        if recipe.grounding_steps and 'points' in (columns := self._columns()):
+        columns = self._columns()
+        self._check(columns)
+        if recipe.grounding_steps:
             self._fit(
                 'grounding',
                 objective.network.perception,
@@ -97,8 +103,7 @@ class PolicyTrainer:
 
     def save(self) -> None:
         """All of a policy but its graph, which `hivla export` can add if training is cut short."""
-        save_weights(self._run.folder, self.manifest, self.objective.weights())
-        save_samples(self._run.folder, self.manifest, self._samples.columns)
+        save_policy(self._run, self.manifest, self.objective.weights(), self._samples.columns)
 
     def policy(self) -> LearnedPolicy:
         """The network as it is now."""
@@ -112,6 +117,29 @@ class PolicyTrainer:
 
         tokenizer = command_tokenizer(self.manifest, self._run.folder)
         return LearnedPolicy(self.manifest, tokenizer, engine, 'torch')
+
+    def _check(self, columns: Mapping[str, Array]) -> None:
+        """What would otherwise show only after hours, or never."""
+        recipe = self._recipe
+        if recipe.grounding_steps and 'points' not in columns:
+            raise BadInputError(
+                'grounding_steps needs points, and this data has none. Leave it out.'
+            )
+        told = 'reasoning' in columns and (columns['reasoning'] != b'').any()
+        if recipe.reasoning_dropout != Recipe().reasoning_dropout and not told:
+            raise BadInputError(
+                'reasoning_dropout has no reasoning to drop. Leave it out, or run `hivla label`.'
+            )
+        first = _only(columns, *_INPUTS), np.arange(1)
+        parts = [self.objective.fixed, *[self.objective.frozen] * bool(recipe.head_steps)]
+        row = sum(x.nbytes for part in parts for x in self._encoded(part, *first).values())
+        needed = row * len(self._samples) * self._run.team.size
+        if needed > (free := shutil.disk_usage(self._run.work).free):
+            raise BadInputError(
+                f"The frozen parts' outputs need {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB "
+                'is free. Set head_steps=0, a larger stride or a smaller image_size, or put --out '
+                'on a larger disk.'
+            )
 
     def _fit(
         self,
@@ -158,10 +186,10 @@ class PolicyTrainer:
 
     def _columns(self) -> dict[str, Array]:
         """Those that this network learns from."""
-        wanted = [*_ACTIONS]
+        wanted = [*_ALWAYS]
         if self._recipe.reasoning:
             direct = self._recipe.design(None) is None
-            wanted += ['points', *(('subtask', 'phases', 'geometry') if direct else ('reasoning',))]
+            wanted += ['subtask', 'phases', 'geometry'] if direct else ['reasoning']
         return _only(self._samples.columns, *wanted)
 
     def _with_fixed(self) -> dict[str, Array]:
@@ -176,22 +204,21 @@ class PolicyTrainer:
         self, cache: Table, compute: Callable[[Batch], Batch], columns: dict[str, Array]
     ) -> dict[str, Array]:
         """The columns, and what `compute` gives for each row."""
-        self.objective.eval()
-        inputs = _only(columns, 'views', 'state', 'command', 'pictures')
+        inputs = _only(columns, *_INPUTS)
         for rows in _parts(np.arange(len(cache), len(self._samples))):
-            with torch.no_grad(), self._run.team.autocast(self._recipe.has_vlm):
-                found = compute(self._placed(read_rows(inputs, rows, self.objective.encoders)))
-            if not found:
+            if not (found := self._encoded(compute, inputs, rows)):
                 break
             if rows[0] % (300 * _AT_ONCE) == 0 and self._run.team.leads:
                 log.info('Encoding sample %d of %d', rows[0] + 1, len(self._samples))
-            cache.extend(**{name: _stored(values) for name, values in found.items()})
+            cache.extend(**found)
         return columns | cache.columns
 
-    def _cache(self, name: str) -> Table:
-        folder = self._run.work / f'{name}-{self._run.team.rank}'
-        shutil.rmtree(folder, ignore_errors=True)
-        return Table(folder)
+    def _encoded(
+        self, compute: Callable[[Batch], Batch], inputs: Mapping[str, Array], rows: Array
+    ) -> dict[str, Array]:
+        batch = self._placed(read_rows(inputs, rows, self.objective.eval().encoders))
+        with torch.no_grad(), self._run.team.autocast(self._recipe.has_vlm):
+            return {name: _stored(values) for name, values in compute(batch).items()}
 
     def _placed(self, batch: Batch) -> Batch:
         return {name: values.to(self._run.team.device) for name, values in batch.items()}

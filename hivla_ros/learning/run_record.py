@@ -31,6 +31,10 @@ def is_unfinished(folder: Path) -> bool:
 
 
 def begin(folder: Path, terms: Mapping[str, Any]) -> None:
+    if is_unfinished(folder):
+        raise BadInputError(
+            f'{folder} holds an unfinished run. Add --resume, or name a new folder.'
+        )
     (folder / WORK).mkdir(exist_ok=True)
     (folder / _RECORD).write_text(json.dumps({'version': VERSION, **terms}, indent=1))
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from hivla_ros.contract.arrays import Array
 from hivla_ros.policy.design import Design
-from hivla_ros.policy.manifest import GripperConvention, Manifest, Statistics, View
+from hivla_ros.policy.manifest import LEAST_SCALE, GripperConvention, Manifest, Statistics, View
 from hivla_ros.policy.preprocessing import words
 from hivla_ros.rig.description import Gripper, is_gripper
 
@@ -91,7 +91,7 @@ def _statistics(states: Array, chunks: Array, rows: Array, joints: list[str]) ->
         state_scale=np.where(spread > 10 * _STILL, spread, 1.0).tolist(),
         anchor=anchor.astype(float).tolist(),
         action_mean=action_mean.tolist(),
-        action_scale=np.where(moves, action_spread.clip(_STILL), 0.0).tolist(),
+        action_scale=np.where(moves, action_spread.clip(LEAST_SCALE), 0.0).tolist(),
     )
 
 

@@ -13,12 +13,14 @@ _INDEX = 'index.json'
 
 
 class Table:
-    """It opens as it was when last sealed, or else empty."""
+    """It opens as it was when last sealed. One that never was is emptied."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         folder.mkdir(parents=True, exist_ok=True)
         index = json.loads((folder / _INDEX).read_bytes()) if (folder / _INDEX).exists() else {}
+        for leftover in () if index else folder.iterdir():
+            leftover.unlink()
         self._count: int = index.get('count', 0)
         self._layouts: dict[str, tuple[str, list[int]]] = index.get('layouts', {})
 
@@ -32,8 +34,9 @@ class Table:
         self._count += len(rows)
 
     def declare(self, name: str, dtype: str, shape: tuple[int, ...]) -> None:
-        self._layouts[name] = dtype, list(shape)
-        (self.folder / name).touch()
+        if name not in self._layouts:
+            self._layouts[name] = dtype, list(shape)
+            (self.folder / name).touch()
 
     def write(self, name: str, place: tuple[int, ...], values: Array) -> None:
         """At a leading index. Through a memory map, a full disk would kill the process."""

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import shutil
 
 from hivla_ros.learning.fitting import Run
 from hivla_ros.learning.policy_training import PolicyTrainer, load_base
@@ -20,15 +19,14 @@ def train_twin_policy(rig: Rig, recipe: Recipe, run: Run) -> dict[str, float]:
     recipe, base = recipe.with_steps(STEPS), load_base(recipe, run)
     assert recipe.steps and recipe.head_steps is not None
     # The same seed gives the same samples, in each process and on resuming.
-    folder = run.work / f'samples-{run.team.rank}'
-    shutil.rmtree(folder, ignore_errors=True)
-    samples, count = Table(folder), recipe.samples or max(32, 6 * recipe.steps)
+    samples = Table(run.work / f'samples-{run.team.rank}')
+    count = recipe.samples or max(32, 6 * recipe.steps)
     collector = TwinCollector(rig, samples, recipe.image_size, run.seed)
     log.info('Collecting demonstrations from the scripted expert')
     collector.collect(count)
     trainer = PolicyTrainer(twin_source(rig), samples, recipe, run, base)
     trainer.train()
-    for number in range(1, recipe.rounds + 1):
+    for number in range(1, recipe.rounds + 1) if recipe.head_steps else ():
         log.info('Letting the policy drive, while the expert labels')
         collector.collect(math.ceil(count / 4), trainer.policy())
         trainer.train_head(f'round_{number}', math.ceil(1.5 * number * recipe.head_steps))

@@ -19,6 +19,8 @@ MANIFEST, WEIGHTS, GRAPH, SAMPLES = (
     'policy.onnx',
     'samples.safetensors',
 )
+LEAST_SCALE = 0.01
+"""Of the actions of a joint that moves at all, so that its noise is not blown up."""
 _SAME_STOP = 0.1
 GripperConvention = Literal['servo_angle', 'as_recorded']
 

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hivla_ros.policy.manifest import Manifest
+from hivla_ros.policy.manifest import LEAST_SCALE, Manifest
 from hivla_ros.policy.preprocessing import FIRST_WORD, MAX_WORDS
 
 KEYPOINTS = 4
@@ -111,7 +111,7 @@ class Units(nn.Module):
         return (self._joints(packed) - self.state_mean) / self.state_scale
 
     def scaled(self, chunk: Tensor, packed: Tensor) -> Tensor:
-        return (chunk - self._centre(packed)) / self.action_scale.clamp(min=0.01)
+        return (chunk - self._centre(packed)) / self.action_scale.clamp(min=LEAST_SCALE)
 
     def prefix(self, packed: Tensor) -> tuple[Tensor, Tensor] | None:
         """Its rows in radians, and 1 for each that is used."""

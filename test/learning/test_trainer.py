@@ -3,6 +3,7 @@ import dataclasses
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,14 +17,16 @@ from small_samples import small_trainer
 from hivla_ros.cli.main import main
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.data.labels import Box, Labels, Subtask
-from hivla_ros.learning import checkpoints, policy_training
+from hivla_ros.learning import checkpoints, policy_training, saving
 from hivla_ros.learning.batches import Batches
 from hivla_ros.learning.fitting import Run, split_by_episode
 from hivla_ros.learning.recipe import Recipe
 from hivla_ros.learning.recorded_policy import prepare, train_recorded_policy
 from hivla_ros.learning.samples import texts_of
 from hivla_ros.learning.team import Team
+from hivla_ros.policy.engines import load_policy
 from hivla_ros.policy.manifest import read_manifest
+from hivla_ros.policy.network import Units
 
 TINY = ['--set', 'image_size=32x16', '--set', 'batch=4']
 
@@ -74,6 +77,40 @@ def test_a_resumed_run_ends_with_the_same_bits(train, tmp_path, monkeypatch, hea
     assert 'no unfinished run' in train(*words, '--out', 'cut', '--resume')[1]
 
 
+def test_a_kill_while_saving_leaves_the_last_policy_and_a_live_run_is_left_alone(
+    train, tmp_path, monkeypatch
+):
+    words, saves = ['data', '--steps', 3, *TINY, '--out', 'cut', '--checkpoint-seconds', 0], []
+    save_samples = saving._save_samples
+
+    def killed_the_second_time(*arguments):
+        if saves:
+            saves.append(train(*words, '--resume'))
+            raise KeyboardInterrupt
+        saves.append(save_samples(*arguments))
+
+    monkeypatch.setattr(saving, '_save_samples', killed_the_second_time)
+    assert train(*words)[0] == 1
+    assert saves[1][0] == 2 and 'is being trained' in saves[1][1]
+    assert load_policy(tmp_path / 'cut', 'torch').parity_error < 1e-5
+
+
+def test_a_cache_that_cannot_fit_is_refused_before_training(tmp_path, monkeypatch):
+    monkeypatch.setattr('shutil.disk_usage', lambda _: SimpleNamespace(free=1000))
+    with pytest.raises(BadInputError, match='head_steps=0'):
+        small_trainer(tmp_path / 'a').train()
+    small_trainer(tmp_path / 'b', head_steps=0).train()
+
+
+def test_a_joint_that_moves_very_little_keeps_its_size(tmp_path):
+    episode = aloha_episode(0, 6)
+    episode = dataclasses.replace(episode, actions=episode.actions / 200)
+    source, table = prepare([episode], [None], 'data', Recipe(), Run(tmp_path))
+    units = Units(source.manifest(table.columns, np.arange(6), False, None))
+    state, chunk = (torch.tensor(np.array(table.columns[name])) for name in ('state', 'chunk'))
+    torch.testing.assert_close(units.chunk(units.scaled(chunk, state), state), chunk)
+
+
 def test_a_damaged_checkpoint_is_named_and_kept(train, tmp_path, monkeypatch):
     words = ['data', '--steps', 3, *TINY, '--out', 'cut']
     interrupt_after(monkeypatch, 1)
@@ -92,6 +129,8 @@ def test_a_damaged_checkpoint_is_named_and_kept(train, tmp_path, monkeypatch):
         (['--set', 'text_layers=2'], 'text_layers applies only to a VLM'),
         (['--set', 'image_size=100x100'], 'multiples of 8'),
         (['--set', 'rounds=1'], 'only to training on the twin'),
+        (['--set', 'grounding_steps=5'], 'needs points'),
+        (['--set', 'head=flow', '--set', 'reasoning_dropout=0.1'], 'no reasoning to drop'),
         (['--model', 'planner', '--prefix'], 'prefix applies only to a policy'),
     ],
 )

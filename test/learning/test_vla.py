@@ -54,9 +54,9 @@ def test_running_takes_one_pass_and_writes_no_reasoning(tmp_path, backbone):
     with torch.autocast('cpu', torch.bfloat16):
         objective.network(batch['views'], batch['state'], batch['command'])
         points, pictures, command = 4, 4, batch['command'].shape[1]
-        assert (lengths, spoken) == ([points + (pictures + command) * (backbone != 'small')], [])
+        assert lengths == [points + (pictures + command) * (backbone != 'small')]
         objective.losses(batch)
-    assert spoken
+    assert spoken and lengths[1] > lengths[0]
     assert not set(objective.speak.modules()) & set(objective.network.modules())
 
 

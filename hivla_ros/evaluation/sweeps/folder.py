@@ -1,7 +1,6 @@
 """A sweep's folder. It survives a kill at any moment, and belongs to one plan."""
 
 import contextlib
-import fcntl
 import json
 import os
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from typing import Any, Generic
 
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import Model, Record, validate
+from hivla_ros.data.files import held_alone
 from hivla_ros.evaluation.blame import Cause
 from hivla_ros.evaluation.scoring import EpisodeResult
 from hivla_ros.evaluation.sweeps import fingerprint
@@ -65,11 +65,7 @@ def claim(folder: Path, plan: Plan) -> Iterator[None]:
             'overwritten.'
         )
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / '.lock').open('a') as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise BadInputError(f'Another command is running {folder}. Wait for it.') from None
+    with held_alone(folder, f'Another command is running {folder}. Wait for it.'):
         path = folder / PLAN
         if has_results(folder):
             _refuse_changes(folder, parse(path.read_bytes(), str(path)), wanted)

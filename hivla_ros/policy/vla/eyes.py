@@ -31,7 +31,7 @@ class SmolEyes(nn.Module):
         whole = torch.ones(1, self._side // patch, self._side // patch, dtype=torch.bool)
         with torch.no_grad():
             positions = embeddings(blank, whole).float() - embeddings.patch_embedding.bias
-        self.register_buffer('positions', positions)
+        self.register_buffer('positions', positions.contiguous())
 
     @staticmethod
     def language_of(model: Any) -> Any:
@@ -64,7 +64,7 @@ class QwenEyes(nn.Module):
         # The tower derives these from the grid with control flow that cannot be traced.
         def keep(_: Any, inputs: tuple[Tensor], options: dict[str, Any]) -> None:
             positions = inputs[0].float() - self.tower.patch_embed(blank)
-            self.register_buffer('positions', positions)
+            self.register_buffer('positions', positions.contiguous())
             rotation = torch.stack(options['position_embeddings'])
             self.register_buffer('rotation', rotation, persistent=False)
 
