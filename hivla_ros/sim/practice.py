@@ -40,7 +40,7 @@ def expert_driver(moment: Moment) -> Array:
 
 def odd_layout(
     rng: np.random.Generator,
-    in_cups: float = 0.15,
+    placed: float = 0.15,
     clearance: float = 0.09,
     scene: Scene | None = None,
 ) -> dict[str, Array]:
@@ -56,9 +56,9 @@ def odd_layout(
     # A place moves before anything is put in it.
     for item in sorted(scene.items, key=lambda name: name not in scene.places):
         chance, places = rng.random(), _trained_places(scene, item)
-        if chance < in_cups and places:
+        if chance < placed and places:
             put_inside(scene, poses, item, str(rng.choice(places)), rng.uniform(0.9, 1.1))
-        elif chance < in_cups + 0.2:
+        elif chance < placed + 0.2:
             point = rng.uniform((-0.27, -0.22), (0.27, 0.2))
             others = [name for name in poses if name != item]
             if all(math.dist(point, poses[name][:2]) > room(item, name) for name in others):

@@ -158,8 +158,8 @@ class Scene(UserRecord):
 
     def is_like(self, shipped: str) -> bool:
         """Whether it is a shipped scene in all but its tasks."""
-        keys = {'things', 'layout'}
-        return self.model_dump(include=keys) == _shipped(shipped).model_dump(include=keys)
+        other, keys = _shipped(shipped), {'things', 'layout'}
+        return self is other or self.model_dump(include=keys) == other.model_dump(include=keys)
 
 
 def shipped_scenes() -> list[str]:

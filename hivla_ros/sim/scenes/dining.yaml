@@ -23,7 +23,7 @@ things:
       - {shape: capsule, size: [0.006, 0.02], at: [0.058, 0, 0], turn: [0, 1.5708, 0], colour: [0.85, 0.86, 0.9], solid: false}
   mug:
     colour: [0.85, 0.12, 0.12]
-    called: [red mug]
+    called: [red mug, cup]
     grip: across
     upright: true
     parts:
