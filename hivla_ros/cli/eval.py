@@ -22,6 +22,7 @@ from hivla_ros.evaluation.sweeps.folder import Episode, claim
 from hivla_ros.evaluation.sweeps.plan import BASELINE, Plan
 from hivla_ros.evaluation.sweeps.player import Player, check_plan
 from hivla_ros.evaluation.sweeps.runner import Runner
+from hivla_ros.rig.files import load_rig
 
 log = logging.getLogger(__name__)
 _MAX_TRIALS = 2000
@@ -60,7 +61,8 @@ def _run_trials(plan: Plan, folder: Path) -> Report:
     from hivla_ros.evaluation.trials.session import Session
     from hivla_ros.evaluation.trials.station import open_station
 
-    session = Session(plan, folder, Terminal(), open_station)
+    terminal = Terminal(load_rig(plan.variants[0].settings.rig).hardware)
+    session = Session(plan, folder, terminal, open_station)
     session.run()
     episodes = session.ledger.episodes()
     figures = sum_up(plan, episodes)

@@ -46,12 +46,18 @@ class GraphBench:
         client, reel = self._client, Reel(self._rig, self._settings)
         self._unread()
         tracer = Tracer(time.monotonic, None if self._rig.hardware else self._placed, task.scene)
-        task_id, is_stopped = client.submit(task.text), False
+        is_stopped = False
 
-        def has_ended() -> bool:
+        def stop_if_asked() -> None:
             nonlocal is_stopped
             if not is_stopped and must_stop():
                 is_stopped, _ = client.call('stop')
+
+        stop_if_asked()  # The task then ends at a latched gate, and never has the arms.
+        task_id = client.submit(task.text)
+
+        def has_ended() -> bool:
+            stop_if_asked()
             for event in self._unread():
                 if not isinstance(event, TaskStatus) or event.id == task_id:
                     tracer.hear(event)

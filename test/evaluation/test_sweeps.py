@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -7,6 +8,7 @@ import sys
 from concurrent.futures import Future
 from dataclasses import replace
 from html.parser import HTMLParser
+from unittest import mock
 
 import av
 import psutil
@@ -26,6 +28,7 @@ from hivla_ros.evaluation.report.writing import write_report
 from hivla_ros.evaluation.scoring import score
 from hivla_ros.evaluation.sweeps.folder import Episode, Journal, claim
 from hivla_ros.evaluation.sweeps.runner import Runner
+from hivla_ros.evaluation.sweeps.workers import on_ray
 from hivla_ros.evaluation.trace import CommandTrace, Trace
 
 PUT = 'put the red cube in the blue cup'
@@ -80,6 +83,7 @@ def test_options_win_over_the_file_and_variants_over_both(tmp_path):
         (['--vary', 'planner.max_commands=' + ','.join(map(str, range(1, 200)))], 'at most 100'),
         (['--variant', 'baseline', 'detector.rate=2'], 'already a variant'),
         (['--variant', 'a\x1b[2J', 'detector.rate=2'], 'cannot name'),
+        (['--vary', 'planner.model=a\x1b[2J'], 'one plain line'),
         (['--variant', 'detector.rate=2'], 'needs a name'),
         (['--variant', 'gone', 'policy=/no/such/policy'], "variant 'gone'"),
         (['--vary', 'detector.rate=1,2', '--episodes', 100_000], 'limit'),
@@ -88,6 +92,7 @@ def test_options_win_over_the_file_and_variants_over_both(tmp_path):
         (['--blind', '--workers', 2], 'alone'),
         (['--sweep', 'no-such-sweep'], 'There is no sweep'),
         (['--ray', 'auto'], 'HOST:PORT'),
+        (['--ray', 'local'], 'HOST:PORT'),
     ],
 )
 def test_bad_sweeps_are_refused_before_anything_is_written(words, message, tmp_path, monkeypatch):
@@ -109,6 +114,16 @@ def test_a_cluster_that_is_not_there_is_refused_at_once():
         deaf.bind(('127.0.0.1', 0))
         with pytest.raises(BadInputError, match='Nothing answers'):
             command.run(arguments(*EXPERT, '--ray', f'127.0.0.1:{deaf.getsockname()[1]}'))
+
+
+def test_ray_is_given_an_address_and_may_never_start_a_head_by_itself(monkeypatch):
+    ray = mock.MagicMock(exceptions=mock.Mock(RayError=OSError))
+    monkeypatch.setitem(sys.modules, 'ray', ray)
+    with socket.create_server(('127.0.0.1', 0)) as head, mock.patch.dict(os.environ):
+        address = f'127.0.0.1:{head.getsockname()[1]}'
+        with on_ray(address, 1, 1):
+            assert os.environ['RAY_ENABLE_AUTO_CONNECT'] == '0'
+    assert [call.args for call in ray.init.call_args_list] == [(address,)]
 
 
 def test_a_killed_sweep_loses_and_repeats_nothing_and_ends_as_an_unbroken_one(tmp_path, capsys):
@@ -150,6 +165,13 @@ def test_a_sweep_resumes_only_under_the_same_settings_and_files(tmp_path):
     begin('--first-seed', 5)
     begin()  # With nothing run yet, anything may change.
     (out / 'episodes.jsonl').write_text('{}\n')
+    begun = json.loads((out / 'sweep.json').read_text())
+    del begun['variants']['baseline']['detector.rate']  # As if an older release had begun it.
+    (out / 'sweep.json').write_text(json.dumps(begun))
+    with pytest.raises(BadInputError, match='detector.rate was 2.5'):
+        begin('--set', 'detector.rate=5')
+    (policy / '.git').mkdir()
+    (policy / '.git' / 'index').write_text('refreshed')
     begin('--episodes', 30, '--workers', 2)
     for more, message in [
         (['--set', 'detector.rate=5'], 'detector.rate was 2.5 and is now 5.0'),
@@ -267,8 +289,11 @@ def test_differences_use_only_the_seeds_that_both_ran_and_numbers_make_a_curve()
     'text', ['"><script>alert(1)</script>{{ 7 * 7 }}', '=1+1;=2+2', '@SUM(A1)', '../../up']
 )
 def test_text_from_users_and_models_stays_text(text, tmp_path):
-    plan = plan_of(*EXPERT, '--episodes', 1, '--variant', text, 'policy=ws://me:secret@host:1')
-    episode = made_up(plan, plan.variants[1], plan.cases[0], False)
+    address = 'policy=ws://me:secret@host:1/?user=me@lab&key=secret'
+    plan = plan_of(
+        *EXPERT, '--episodes', 1, '--vary', 'policy=ws://a?key=secret', '--variant', text, address
+    )
+    episode = made_up(plan, plan.variants[2], plan.cases[0], False)
     said = f' \t{text}\ud800'
     trace = Trace(commands=(CommandTrace(command=text, began=0),))
     result = replace(episode.result, task=said, reason=said, commands=(said,))

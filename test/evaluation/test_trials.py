@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import re
+import select
 import threading
 
 import numpy as np
@@ -36,7 +37,7 @@ class Lab:
     def __init__(self, folder, plan):
         self.folder, self.plan, self.rig = folder, plan, load_rig()
         self.now, self.log, self.runs = 0.0, [], []
-        self.answers, self.breaks_at = {}, None
+        self.answers, self.breaks_at, self.faults = {}, None, []
 
     def run(self):
         session = Session(self.plan, self.folder, self, self.open, lambda: self.now)
@@ -48,11 +49,16 @@ class Lab:
         self.is_hasty = settings.detector.confirmations == 1
         logging.getLogger('hivla_ros').warning('hasty is %s', self.is_hasty)
         self.now += 9 if self.is_hasty else 2
+        self.is_open = True
         yield self
+        self.is_open = False
         self.now += 1 if self.is_hasty else 0.5
 
     def hold(self, seconds):
         self.now += seconds
+
+    def new_fault(self):
+        return self.faults.pop(0) if self.faults else ''
 
     def home(self, must_stop):
         self.log.append(('moved', 'home', self.now))
@@ -143,6 +149,41 @@ def test_each_move_comes_straight_after_its_own_confirmation(tmp_path):
     assert [lab.log[index - 1][:2] for index in moves] == [('typed', 'home'), ('typed', 'go')] * 2
 
 
+def test_a_word_typed_in_ignorance_of_a_fault_is_asked_for_again(tmp_path):
+    lab = Lab(tmp_path, plan_of(1))
+    lab.faults = ['A servo is hot.', '', 'Another is.']
+    lab.run()
+    steps = [f'{kind} {text}' for kind, text, _ in lab.log if kind != 'said' or 'fault' in text]
+    told = 'said Nothing has moved, since the rig has a fault.'
+    assert steps[:8] == [
+        *('typed home', f'{told} A servo is hot.', 'typed home', 'moved home'),
+        *('typed go', f'{told} Another is.', 'typed go', 'moved go'),
+    ]
+
+
+def test_a_failure_is_filmed_with_the_graph_closed_and_sealed_until_the_end(tmp_path, monkeypatch):
+    lab = Lab(tmp_path, plan_of(1))
+    monkeypatch.setattr(Reel, 'film', lambda *_: b'unwatched' if lab.is_open else b'closed')
+    lab.answers[9] = 'quit'  # The review's last question.
+    with pytest.raises(KeyboardInterrupt):
+        lab.run()
+    assert {path.name for path in tmp_path.iterdir()} == {'sealed', 'review.html'}
+    lab.run()
+    assert [video.read_bytes() for video in tmp_path.glob('videos/*')] == [b'closed']
+
+
+def test_a_policy_that_is_retrained_between_trials_is_not_run(tmp_path):
+    (weights := tmp_path / 'weights').write_text('old')
+    (tmp_path / 'out').mkdir()
+    lab = Lab(tmp_path / 'out', plan_of(1, policy=str(weights)))
+    session = Session(lab.plan, lab.folder, lab, lab.open, lambda: lab.now)
+    weights.write_text('newer')
+    with pytest.raises(HivlaError, match='could not go on'):
+        session.run()
+    assert 'the content of policy' in (lab.folder / 'sealed' / 'error.txt').read_text()
+    assert 'hasty' not in [episode.variant for episode in session.ledger.episodes()]
+
+
 def test_the_report_rests_on_the_operators_verdicts(tmp_path):
     plan = plan_of()
     ledger = Lab(tmp_path, plan).run()
@@ -193,8 +234,8 @@ def test_trials_share_one_rig_and_take_no_simulator_tricks(changes):
 
 
 @pytest.fixture
-def typing():
-    read, write = os.pipe()
+def typing(request):
+    read, write = os.openpty()[::-1] if getattr(request, 'param', '') == 'terminal' else os.pipe()
     before = os.dup(0)
     os.dup2(read, 0)
     with os.fdopen(write, 'w', buffering=1) as file:
@@ -204,25 +245,47 @@ def typing():
     os.close(read)
 
 
+@pytest.mark.parametrize('typing', ['pipe', 'terminal'], indirect=True)
 def test_a_word_typed_ahead_or_a_bare_enter_confirms_nothing(typing, capsys):
     later = iter(['', 'y', ' No '])
     typing.write('yes\n')
+    assert select.select([0], [], [], 10)[0]
 
     def wait():
         if (line := next(later, None)) is not None:
             typing.write(f'{line}\n')
         threading.Event().wait(0.01)
 
-    assert Terminal().ask('Well?', ['yes', 'no'], wait) == 'no'
+    assert Terminal(False).ask('Well?', ['yes', 'no'], wait) == 'no'
     assert capsys.readouterr().out.count('Type yes, no or quit') == 2
 
 
+@pytest.mark.parametrize('typing', ['pipe', 'terminal'], indirect=True)
 def test_the_end_of_the_input_stops_the_arms_and_the_trials(typing):
-    terminal = Terminal()
+    terminal = Terminal(False)
     with terminal.watching() as must_stop:
         assert not must_stop()
         typing.close()
-        while not must_stop():
-            threading.Event().wait(0.01)
+        assert any(threading.Event().wait(0.01) or must_stop() for _ in range(1000))
     with pytest.raises(KeyboardInterrupt):
         terminal.ask('Go?', ['go'], lambda: threading.Event().wait(0.01))
+
+
+@pytest.mark.parametrize('typing', ['terminal'], indirect=True)
+@pytest.mark.parametrize('keys', ['go\x04\x04', 'go\nquit\n'])
+def test_leaving_right_behind_a_confirmation_moves_nothing(typing, keys):
+    terminal, unsent = Terminal(True), [keys]
+
+    def wait():
+        if unsent:
+            os.write(typing.fileno(), unsent.pop().encode())
+            terminal._has_left.wait(10)
+
+    assert terminal.ask('Go?', ['go'], wait) == 'go'
+    with pytest.raises(KeyboardInterrupt), terminal.watching():
+        pass
+
+
+def test_a_pipe_cannot_confirm_a_move_of_real_arms(typing):
+    with pytest.raises(BadInputError, match='person at a terminal'):
+        Terminal(True)

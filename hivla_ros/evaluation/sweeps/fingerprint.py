@@ -57,8 +57,10 @@ def difference(old: dict[str, Any], new: dict[str, Any]) -> str:
 
 def _digest(path: Path) -> str:
     whole = hashlib.sha256()
-    for file in sorted(path.rglob('[!.]*')) if path.is_dir() else [path]:
-        if file.is_file() and file.suffix != '.md':
+    for file in sorted(path.rglob('*')) if path.is_dir() else [path]:
+        # Git and the hub's client rewrite their hidden folders while the model stays the same.
+        is_hidden = any(part.startswith('.') for part in file.relative_to(path).parts)
+        if file.is_file() and file.suffix != '.md' and not is_hidden:
             stat = file.stat()
             whole.update(_file_digest(file.resolve(), stat.st_size, stat.st_ctime_ns))
     return whole.hexdigest()

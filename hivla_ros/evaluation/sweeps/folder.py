@@ -9,11 +9,12 @@ from typing import Any, Generic
 
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import Model, Record, validate
+from hivla_ros.contract.settings import Settings
 from hivla_ros.data.files import held_alone
 from hivla_ros.evaluation.blame import Cause
 from hivla_ros.evaluation.scoring import EpisodeResult
 from hivla_ros.evaluation.sweeps import fingerprint
-from hivla_ros.evaluation.sweeps.plan import Case, Plan
+from hivla_ros.evaluation.sweeps.plan import Case, Options, Plan, Variant
 from hivla_ros.evaluation.trace import Trace
 
 PLAN = 'sweep.json'
@@ -108,6 +109,10 @@ def _refuse_changes(folder: Path, old: Any, new: dict[str, Any]) -> None:
     # More seeds change no episode that has been run. Trials, though, were shuffled as a whole.
     if new['mode'] != 'blind' and old.get('episodes') in range(new['episodes']):
         old['episodes'] = new['episodes']
+    # A setting that a later release adds could never be put back, so it counts from its default.
+    defaults = Variant('', Settings(), Options()).values
+    with contextlib.suppress(KeyError, AttributeError, TypeError):  # Damage is named below.
+        old['variants'] = {name: defaults | values for name, values in old['variants'].items()}
     change = fingerprint.difference(old, new)
     if not change and list(old['variants']) != list(new['variants']):
         change = 'the variants are in another order'

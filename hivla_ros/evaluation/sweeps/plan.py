@@ -72,7 +72,7 @@ class Variant:
         """By dotted name, and fit to be stored or shown."""
         values = {key: value for key, value, _ in flatten(self.settings)}
         values |= self.options.model_dump()
-        return {key: _without_login(value) for key, value in values.items()}
+        return {key: _without_secrets(value) for key, value in values.items()}
 
 
 class Case(NamedTuple):
@@ -208,8 +208,17 @@ def _check(variant: Variant, baseline: Variant, mode: Mode) -> None:
 def _shown(level: Any) -> str:
     if isinstance(level, dict | list):
         raise BadInputError('Each value under `vary` is one word or number. Use `variants`.')
-    return str(level).lower() if isinstance(level, bool) else _without_login(str(level))
+    if not str(level).isprintable():
+        raise BadInputError(
+            'A value under `vary` names its variant, so write it as one plain line.'
+        )
+    return str(level).lower() if isinstance(level, bool) else _without_secrets(str(level))
 
 
-def _without_login(value: Any) -> Any:
-    return re.sub(r'(?<=://)\S*@', '', value) if isinstance(value, str) else value
+def _without_secrets(value: Any) -> Any:
+    """A URL may hold a key in its login or its query."""
+    if not isinstance(value, str) or '://' not in value:
+        return value
+    scheme, _, rest = value.partition('://')
+    address = re.split('[?#]', rest)[0].rpartition('@')[2]
+    return f'{scheme}://{address}'

@@ -61,9 +61,11 @@ def on_ray(address: str, count: int | None, most: int) -> Iterator[list[Worker]]
         socket.create_connection((host.strip('[]'), int(port)), _CONNECT_TIME).close()
     except (OSError, ValueError) as error:
         raise BadInputError(
-            f'Nothing answers at {address} ({error}). Start the cluster with `ray start --head`.'
+            f'Nothing answers at {address} ({error}). Give the address of a running cluster, or '
+            'use --workers alone.'
         ) from None
-    os.environ['RAY_USAGE_STATS_ENABLED'] = '0'
+    # With auto-connect, any call that finds Ray disconnected starts a head on this machine.
+    os.environ.update(RAY_USAGE_STATS_ENABLED='0', RAY_ENABLE_AUTO_CONNECT='0')
     if re.match(r'(localhost|127(\.\d+){3}|\[::1\]):', address):
         # Otherwise Ray swaps loopback for this machine's address on the network, and listens there.
         os.environ['RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER'] = '0'

@@ -20,6 +20,7 @@ from hivla_ros.evaluation.blame import blame_fault
 from hivla_ros.evaluation.episodes import Played
 from hivla_ros.evaluation.reel import Shot
 from hivla_ros.evaluation.report.writing import data_url, render
+from hivla_ros.evaluation.sweeps.fingerprint import difference, file_digests
 from hivla_ros.evaluation.sweeps.folder import Episode, replace_file, video_path
 from hivla_ros.evaluation.sweeps.plan import Plan
 from hivla_ros.evaluation.trials.ledger import Ledger, Trial
@@ -34,6 +35,9 @@ _POLL, _QUALITY, _TILE = 0.05, 85, (640, 480)
 class Station(Protocol):
     def hold(self, seconds: float) -> None: ...
 
+    def new_fault(self) -> str:
+        """The gate's fault, unless it has been returned before."""
+
     def home(self, must_stop: Callable[[], bool]) -> str:
         """Returns why the arms did not reach the start pose, if they did not."""
 
@@ -47,7 +51,7 @@ class Operator(Protocol):
         """One of `words`, given after the question. Raises KeyboardInterrupt if they leave."""
 
     def watching(self) -> AbstractContextManager[Callable[[], bool]]:
-        """Tells whether they have asked for a stop."""
+        """Tells whether they have asked for a stop. Raises KeyboardInterrupt if they have left."""
 
 
 class Session:
@@ -63,6 +67,7 @@ class Session:
         self._open_station, self._clock = open_station, clock
         self.ledger = Ledger(folder, plan)
         self._slowest = self._change_began = 0.0
+        self._digests = {variant.name: file_digests(variant) for variant in plan.variants}
 
     def run(self) -> None:
         ledger = self.ledger
@@ -78,6 +83,14 @@ class Session:
                     with self._sealed_errors():
                         self._run_trial(trial)
         self._review()
+        self._unseal_videos()
+
+    def _unseal_videos(self) -> None:
+        """Their names and their captions tell the variants apart."""
+        for episode in self.ledger.episodes():
+            if (sealed := video_path(self.ledger.sealed, self._plan, episode)).exists():
+                (shown := video_path(self._folder, self._plan, episode)).parent.mkdir(exist_ok=True)
+                sealed.replace(shown)
 
     def _rehearse(self) -> None:
         """Finds a variant that cannot start while it may still be named, and times the slowest."""
@@ -97,38 +110,47 @@ class Session:
         operator, seed = self._operator, trial.case.seed
         settings = trial.variant.settings.model_copy(update={'seed': seed})
         with self._open_station(settings, self._new_logs()) as station:
-
-            def hold() -> None:
-                station.hold(_POLL)
-
+            if change := difference(self._digests[trial.variant.name], file_digests(trial.variant)):
+                raise HivlaError(f'Since the trials began, {change}. Put that back to go on.')
             taken = self._clock() - self._change_began
             station.hold(max(0.0, _MARGIN * self._slowest - taken))
             self._slowest = max(self._slowest, taken)
             operator.say(f'\n{self._title(trial)}')
-            self._go_home(station, hold)
-            question = f'The arms hold. Set the table to layout {seed}, stand clear, and type go.'
-            operator.ask(question, ['go'], hold)
-            self.ledger.add(trial, 'go')
+            self._go_home(station)
+            question = f'Set the table to layout {seed}, stand clear, and type go.'
+            self._confirm(station, question, 'go')
             with operator.watching() as must_stop:
+                self.ledger.add(trial, 'go')
                 played = station.play(seed, self._plan.task(trial.variant, trial.case), must_stop)
             episode = self._keep(trial, played)
             if (fault := episode.trace.fault) and blame_fault(fault).cause == 'rig':
                 operator.say(f'The rig had a fault. {fault}')
-            self._take_verdict(trial, hold)
-            if self.ledger.verdict_on(trial) is False and (
-                video := played.reel.film(played.tracer.events)
-            ):
-                replace_file(video_path(self._folder, self._plan, episode), video)
+            self._take_verdict(trial, lambda: station.hold(_POLL))
             self._begin_change()
+        # Only now, since nothing would undo a `resume` in the seconds that filming takes.
+        began = self._clock()
+        if self.ledger.verdict_on(trial) is False and (
+            video := played.reel.film(played.tracer.events)
+        ):
+            replace_file(video_path(self.ledger.sealed, self._plan, episode), video)
+        self._change_began += self._clock() - began
 
     def _begin_change(self) -> None:
         self._operator.say('Wait. The arms hold.')
         self._change_began = self._clock()
 
-    def _go_home(self, station: Station, hold: Callable[[], None]) -> None:
+    def _confirm(self, station: Station, question: str, word: str) -> None:
+        """A move clears the gate's fault, so a word that was typed without knowing it is void."""
+        while True:
+            self._operator.ask(f'The arms hold. {question}', [word], lambda: station.hold(_POLL))
+            if not (fault := station.new_fault()):
+                return
+            self._operator.say(f'Nothing has moved, since the rig has a fault. {fault}')
+
+    def _go_home(self, station: Station) -> None:
         question = 'Empty the grippers, stand clear, and type home to go to the start pose.'
         while True:
-            self._operator.ask(f'The arms hold. {question}', ['home'], hold)
+            self._confirm(station, question, 'home')
             with self._operator.watching() as must_stop:
                 problem = station.home(must_stop)
             if not problem:
