@@ -41,6 +41,8 @@ class Gate:
         self._relief: Array | None = None
         self._has_goal = False
         self._enter('holding', IDLE)
+        if settings.start_latched:
+            self._enter('holding', 'The gate started latched.', latched=True)
 
     @property
     def goal(self) -> Array | None:

@@ -1,5 +1,6 @@
 """The station of blind trials over the real gate and modelled drivers, in simulated time."""
 
+import contextlib
 from types import SimpleNamespace
 
 import pytest
@@ -7,8 +8,10 @@ from rehearsal import Rehearsal
 
 from hivla_ros.contract import topics
 from hivla_ros.contract.errors import HivlaError
+from hivla_ros.contract.settings import Settings
 from hivla_ros.contract.topics import TICK
-from hivla_ros.evaluation.trials.station import GraphStation
+from hivla_ros.evaluation.trials.station import GraphStation, open_station
+from hivla_ros.nodes import session
 from hivla_ros.sim.tasks import Task
 
 
@@ -59,6 +62,22 @@ class DirectClient:
 def station_of(**settings):
     client = DirectClient(**settings)
     return GraphStation(client, client.rehearsal.settings), client
+
+
+def test_the_gate_refuses_every_move_while_the_models_load(monkeypatch, tmp_path):
+    answers = []
+
+    @contextlib.contextmanager
+    def running_graph(settings, folder):
+        client = DirectClient(gate=settings.gate.model_dump())
+        client.arms.acquire(answers.append)
+        answers.extend(map(client.call, ['home', 'park', 'take_over']))
+        yield None, client
+
+    monkeypatch.setattr(session, 'running_graph', running_graph)
+    with open_station(Settings(), tmp_path) as station:
+        assert [accepted for accepted, _ in answers] == [False] * 4
+        assert station.home(bool) == ''
 
 
 def test_no_command_follows_a_blocked_move_once_the_arms_are_said_to_hold():

@@ -30,6 +30,7 @@ class GateSettings(UserRecord):
     max_jump: float = Field(
         0.8, gt=0, le=1.5, description='A target further than this from the arm is a fault, in rad.'
     )
+    start_latched: bool = Field(False, description='Nothing moves until the first `resume`.')
 
 
 class VlmSettings(UserRecord):

@@ -7,7 +7,7 @@ from pathlib import Path
 from hivla_ros.contract import topics
 from hivla_ros.contract.errors import HivlaError
 from hivla_ros.contract.events import GateStatus
-from hivla_ros.contract.settings import Settings
+from hivla_ros.contract.settings import Settings, make_settings
 from hivla_ros.evaluation.episodes import Played
 from hivla_ros.evaluation.on_graph import GraphBench
 from hivla_ros.nodes import session
@@ -97,5 +97,7 @@ class GraphStation:
 
 @contextlib.contextmanager
 def open_station(settings: Settings, logs: Path) -> Iterator[GraphStation]:
+    # The models take long to load, and that is when the operator resets the table.
+    settings = make_settings(settings.model_dump(), {'gate.start_latched': True})
     with session.running_graph(settings, logs) as (_, client):
         yield GraphStation(client, settings)
