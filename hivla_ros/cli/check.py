@@ -20,6 +20,7 @@ def run(args: argparse.Namespace) -> Report:
     settings = settings_from(args)
     rig = load_rig(settings.rig)
     findings = preflight.check_rig(rig, shlex.quote(settings.rig), settings)
+    findings += preflight.check_scene(settings, rig)
     findings += (
         preflight.check_policy(settings, rig, None) if args.offline else _live(settings, rig)
     )

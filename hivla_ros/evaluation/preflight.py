@@ -16,6 +16,7 @@ from hivla_ros.policy.interface import Observation
 from hivla_ros.policy.opening import describe_policy, open_policy
 from hivla_ros.policy.training_range import usual_states
 from hivla_ros.rig.description import Rig
+from hivla_ros.sim.policies import open_scene, refuse_shipped_models
 
 _FAR = 5.0
 """A joint this many standard deviations from its mean in training is outside what was learnt."""
@@ -38,6 +39,17 @@ def check_rig(rig: Rig, source: str, settings: Settings) -> list[Finding]:
                 Finding('problem', 'rig file', found, 'Check position, yaw and table_height.')
             )
     return findings
+
+
+def check_scene(settings: Settings, rig: Rig) -> list[Finding]:
+    if rig.hardware:
+        return []
+    try:
+        scene = open_scene(settings, rig)
+        refuse_shipped_models(settings, scene, [])
+    except HivlaError as error:
+        return [Finding('problem', 'scene', str(error))]
+    return [Finding('ok', 'scene', f'{settings.scene}: {", ".join(scene.things)}')]
 
 
 def check_priority() -> Finding:

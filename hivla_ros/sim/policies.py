@@ -35,12 +35,14 @@ def known_commands(settings: Settings, rig: Rig, vlms: bool = True) -> list[str]
         return describe_policy(settings, rig).commands
     scene, is_expert = open_scene(settings, rig), settings.policy == EXPERT
     commands = list(scene.placements) if is_expert else describe_policy(settings, rig).commands
-    if not any(map(scene.is_like, LEARNT_SCENES)):
-        _refuse_shipped_models(settings, local_adapters(settings, commands) if vlms else [])
+    refuse_shipped_models(settings, scene, local_adapters(settings, commands) if vlms else [])
     return commands
 
 
-def _refuse_shipped_models(settings: Settings, roles: list[Role]) -> None:
+def refuse_shipped_models(settings: Settings, scene: Scene, roles: list[Role]) -> None:
+    """On a scene new to them: the shipped policy, and the shipped adapters among `roles`."""
+    if any(map(scene.is_like, LEARNT_SCENES)):
+        return
     remedies = {}
     if PRETRAINED.resolve() in settings.policy_folder.resolve().parents:
         remedies['policy'] = '--policy'
@@ -48,11 +50,11 @@ def _refuse_shipped_models(settings: Settings, roles: list[Role]) -> None:
         if not getattr(settings, role).adapter:
             remedies[role] = f'{role}.server or {role}.adapter'
     if remedies:
-        scene = shlex.quote(settings.scene)
+        name = shlex.quote(settings.scene)
         names = ' and '.join(', '.join(remedies).rsplit(', ', 1))
         raise BadInputError(
             f'The shipped {names} learnt only the scene '
-            f'{", ".join(LEARNT_SCENES)}, not {scene}. What works there: `hivla eval --scene '
-            f'{scene} --suite pairings --policy expert --agent oracle`. Or bring your own, with '
+            f'{", ".join(LEARNT_SCENES)}, not {name}. What works there: `hivla eval --scene '
+            f'{name} --suite pairings --policy expert --agent oracle`. Or bring your own, with '
             f'{"; ".join(remedies.values())}.'
         )

@@ -95,6 +95,13 @@ def test_the_shipped_models_are_refused_on_a_scene_new_to_them(rig, settings, vl
         known_commands(make_settings({'scene': 'nesting'}, settings), rig, vlms)
 
 
+def test_the_preflight_reads_the_scene(hivla, write):
+    check = ['check', '--offline', '--policy', 'expert', '--scene']
+    assert hivla(*check, write(OWN_SCENE))[0] == 0
+    status, result, _ = hivla(*check, write(OWN_SCENE.replace('[0.04]', '[0.07]')))
+    assert status == 1 and 'cannot be grasped' in result['problems'][0]
+
+
 BALL = {'shape': 'sphere', 'size': [0.03]}
 
 
