@@ -63,3 +63,7 @@ class ForeignSettings(Conventions):
         '~/.cache/hivla_ros/lerobot/bin/python',
         description='The Python that has LeRobot, for exporting its checkpoints.',
     )
+    gym_python: str = Field(
+        '~/.cache/hivla_ros/gym-aloha/bin/python',
+        description='The Python that has gym-aloha, for `hivla bench gym`.',
+    )
