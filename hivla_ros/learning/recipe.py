@@ -26,7 +26,9 @@ class Recipe(UserRecord):
     width: int = Field(128, ge=32, le=4096, multiple_of=32, description='Of the action expert.')
     layers: int = Field(3, ge=1, le=64, description='Of the action expert.')
     action_tokens: int = Field(4, ge=1, le=128, description="They share out a chunk's rows.")
-    reasoning: bool = Field(True, description='Learn from reasoning labels.')
+    reasoning: bool = Field(
+        True, description='Learn from reasoning labels. Points are learned anyway.'
+    )
     reasoning_dropout: float = Field(
         0.5, ge=0, lt=1, description='The share of samples that are shown no reasoning.'
     )
@@ -48,7 +50,9 @@ class Recipe(UserRecord):
     )
     validation: float = Field(0.1, ge=0, le=0.5, description='The share of episodes held out.')
     state_noise: float = Field(0.0, ge=0, le=1, description='Added to the arm joints, in rad.')
-    colour_jitter: float = Field(0.0, ge=0, le=0.9, description="Of each channel's gain.")
+    colour_jitter: float = Field(
+        0.0, ge=0, le=0.9, description="Of each channel's gain, for the heat maps."
+    )
     image_size: tuple[int, int] = Field((128, 96), description='Width and height, as `128x96`.')
     chunk_seconds: float = Field(0.64, gt=0, le=10, description='Of a chunk, for recordings.')
     stride: int = Field(1, ge=1, le=1000, description='Learn from every nth frame of a recording.')

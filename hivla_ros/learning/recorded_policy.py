@@ -59,6 +59,11 @@ def prepare(
         log.info('No points come from motion: that takes our MCAP, and a grasp in each episode.')
     if recipe.design(None) and recipe.reasoning and not any(labels):
         log.info('%s has no reasoning labels. `hivla label` makes them.', name)
+    if not recipe.design(None) and any(labels):
+        log.info(
+            'Of the labels, the direct head uses only wordings and verdicts. '
+            'With --set head=flow the rest is learned too.'
+        )
     views = _views(first, motion)
     if run.team.leads and not len(table := Table(run.work / 'samples')):
         for number, episode in enumerate(episodes):

@@ -32,12 +32,23 @@ def wordings(episode: Episode, labels: Labels | None, frame: int) -> list[str]:
 
 
 def frames_to_learn(episode: Episode, labels: Labels | None, stride: int) -> Array:
+    frames = np.arange(0, len(episode), stride)
+    return frames[_is_good(episode, labels)[frames]]
+
+
+def _is_good(episode: Episode, labels: Labels | None) -> Array:
     """A subtask that the operator ruled a failure is nothing to imitate."""
     good = np.ones(len(episode), bool)
     for subtask in labels.subtasks if labels else ():
         good[subtask.start : subtask.end] = subtask.succeeded is not False
-    frames = np.arange(0, len(episode), stride)
-    return frames[good[frames]]
+    return good
+
+
+def _chunks(episode: Episode, labels: Labels | None, frames: Array, length: int) -> Array:
+    """One that runs into a failure, or past the end, holds its last good action."""
+    stops = np.append(np.flatnonzero(~_is_good(episode, labels)), len(episode))
+    last = stops[np.searchsorted(stops, frames)] - 1
+    return episode.actions[np.minimum(frames[:, None] + np.arange(length), last[:, None])]
 
 
 def add_numbers(
@@ -61,7 +72,7 @@ def add_numbers(
     table.extend(
         episode=np.full(len(frames), number),
         state=episode.states[frames].astype(np.float32),
-        chunk=np.array([episode.chunk(frame, length) for frame in frames], np.float32),
+        chunk=_chunks(episode, labels, frames, length).astype(np.float32),
         command=text_column(commands, COMMAND_BYTES),
         reasoning=text_column(reasoning, REASONING_BYTES),
         **{name: column[frames].astype(np.float32) for name, column in motion.items()},
