@@ -9,6 +9,7 @@ import torch
 from safetensors.torch import save_file
 
 from hivla_ros.agent.adapter import CONFIG, WEIGHTS, AdapterConfig
+from hivla_ros.learning.team import Team
 
 RANK, SCALE = 8, 2.0
 
@@ -27,6 +28,11 @@ def add_lora(model: Any, first_layer: int = 0) -> dict[str, torch.nn.Parameter]:
     for module in language.modules():
         module.cast_input_dtype_enabled = False
     return added
+
+
+def narrowed() -> torch.autocast:
+    """Adapters are tuned on the CPU, whichever device the run would give a policy."""
+    return Team().autocast()
 
 
 def save_adapter(folder: Path, config: AdapterConfig, weights: Mapping[str, torch.Tensor]) -> None:

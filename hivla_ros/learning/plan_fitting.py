@@ -15,7 +15,7 @@ from hivla_ros.agent.adapter import AdapterConfig
 from hivla_ros.agent.local_planner import MIN_CONFIDENCE
 from hivla_ros.agent.step_writer import CANNOT, DONE, StepWriter, line_tokens, prompt_tokens
 from hivla_ros.learning.fitting import Run
-from hivla_ros.learning.lora import SCALE, add_lora, save_adapter
+from hivla_ros.learning.lora import SCALE, add_lora, narrowed, save_adapter
 
 log = logging.getLogger(__name__)
 _HALF_BATCH, _POOL = 8, 16
@@ -54,7 +54,7 @@ def fit_planner(syllabus: Syllabus, run: Run, base: str, steps: int) -> dict[str
     encode = functools.partial(_encoded, tokenizer, set(syllabus.commands))
 
     def mean_loss(batches: Sequence[Sequence[Encoded]]) -> dict[str, Tensor]:
-        with run.team.autocast():
+        with narrowed():
             total = torch.stack([_summed_loss(model, batch) for batch in batches]).sum()
         return {'plan': total / sum(map(len, batches))}
 
@@ -76,7 +76,7 @@ def fit_planner(syllabus: Syllabus, run: Run, base: str, steps: int) -> dict[str
     )  # fmt: skip
     if not run.team.leads:
         return figures
-    with run.team.autocast():
+    with narrowed():
         return figures | _examine(StepWriter(model, tokenizer, syllabus.commands), syllabus)
 
 

@@ -17,7 +17,7 @@ from hivla_ros.agent.step_checker import Answer, Connector, StepChecker, evidenc
 from hivla_ros.contract.arrays import Array, Images
 from hivla_ros.contract.settings import DetectorSettings
 from hivla_ros.learning.fitting import Run
-from hivla_ros.learning.lora import add_lora, save_adapter
+from hivla_ros.learning.lora import add_lora, narrowed, save_adapter
 from hivla_ros.learning.reasoning import point_loss
 
 log = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ def fit_detector(
 
     def grounding_losses(step: int) -> dict[str, Tensor]:
         pool = bank.rows('connector')
-        with run.team.autocast():
+        with narrowed():
             # What the connector says of an earlier picture is worth nothing at first.
             return bank.grounding_losses(
                 pool[torch.randint(len(pool), (_PICTURES,))], step > steps / 3
@@ -86,7 +86,7 @@ def fit_detector(
     def answer_losses(_: int) -> dict[str, Tensor]:
         asked = torch.randperm(len(commands))[:_QUESTIONS]
         rows = pool[torch.multinomial(known[asked], _PICTURES_A_QUESTION, replacement=True)]
-        with run.team.autocast():
+        with narrowed():
             questions = checker.read([commands[index] for index in asked.tolist()])
             logits = checker.answer_logits(questions, evidence[rows]).float()
         return {'answer': cross_entropy(logits.transpose(1, 2), bank.answers[rows, asked[:, None]])}
@@ -94,7 +94,7 @@ def fit_detector(
     tuned = torch.nn.ModuleList([model, connector.embed])
     figures |= run.fit('answer', tuned, answer_losses, max(1, steps // 6), 2e-3, save)
     if run.team.leads:
-        with torch.no_grad(), run.team.autocast():
+        with torch.no_grad(), narrowed():
             figures |= _calibrate(checker, commands, bank, evidence)
         save(figures['caution'])
     return figures
