@@ -33,7 +33,9 @@ REQUESTS = (
 )  # fmt: skip
 
 DENIALS = (
-    'do not {}', "don't {}", 'you must not {}', 'never {}', 'please do not {}', 'did you {}?',
-    'why did you {}?', 'there is no need to {}', 'whatever you do, do not {}',
-    "i don't want you to {}",
+    'do not {}', "don't {}", 'on no account {}', 'never {}', 'please do not {}',
+    'you must not {}', 'there is no need to {}', 'it is forbidden to {}', 'did you {}?',
+    "you shouldn't {}", 'whatever you do, do not {}', "i don't want you to {}",
+    'take care not to {}', 'why did you {}?', 'you are not allowed to {}', 'dont {}', 'no, not {}',
 )  # fmt: skip
+"""The third of each five is held out, so the rarer ones go there."""

@@ -19,7 +19,7 @@ from hivla_ros.learning.lora import SCALE, add_lora, narrowed, save_adapter
 
 log = logging.getLogger(__name__)
 _HALF_BATCH, _POOL = 8, 16
-_FROZEN_SHARE = 6 / 32
+_FROZEN_SHARE, _GOOD_ENOUGH = 6 / 32, 0.9
 Encoded = tuple[list[int], list[int]]
 
 
@@ -112,4 +112,9 @@ def _examine(writer: StepWriter, syllabus: Syllabus) -> dict[str, float]:
         figures[f'held_out_{kind}'] = len(right)
         if right:
             figures[f'held_out_{kind}_right'] = sum(right) / len(right)
+        if sum(right) < _GOOD_ENOUGH * len(right):
+            log.warning(
+                'The planner gets only %d of %d held-out %s right. Give it more steps or wordings.',
+                sum(right), len(right), kind,
+            )  # fmt: skip
     return figures
