@@ -96,6 +96,7 @@ class ChatClient:
                     return answer
             except UnusableReplyError as error:
                 fault = f' ({error!s:.300})'
+            _log.warning('An unusable reply%s: %.2000r', fault, reply.text)
             # At temperature 0, the same question would only get the same reply.
             reminder = _REMINDER.format(fault, 'the JSON object' if schema else 'a short answer')
             content[-1] = {'type': 'text', 'text': f'{prompt}\n{reminder}'}
@@ -229,7 +230,7 @@ class ChatClient:
                 if len(data) > MAX_REPLY_BYTES:
                     raise self._error(f'sent more than {MAX_REPLY_BYTES} bytes. {_CHECK_URL}')
         text, status = data.decode(errors='replace'), response.status_code
-        _log.debug('HTTP %d from %s: %s', status, url, self._redact(text))
+        _log.debug('HTTP %d from %s: %.20000r', status, url, self._redact(text))
         if response.is_success:
             return text
         remedy = _REMEDIES.get(status, "Check the server's log, and that the model takes images.")

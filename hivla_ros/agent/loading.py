@@ -32,11 +32,13 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def twin_tuned_roles(settings: Settings, rig: Rig) -> list[str]:
+def twin_tuned_roles(
+    settings: Settings, rig: Rig, commands: Sequence[str] | None = None
+) -> list[str]:
     """The VLMs that would judge a real table by what they learnt in a simulator."""
     found: list[str] = []
     for role in (
-        roles.local_adapters(settings, None) if rig.hardware and not settings.shadow else ()
+        roles.local_adapters(settings, commands) if rig.hardware and not settings.shadow else ()
     ):
         # One that cannot be read may be on the planner's host, which checks for itself.
         with contextlib.suppress(BadInputError):

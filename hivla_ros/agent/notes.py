@@ -13,6 +13,7 @@ from pydantic import Field
 from hivla_ros.agent.interface import Step
 from hivla_ros.agent.loop_events import Concluded
 from hivla_ros.agent.memory import step_words
+from hivla_ros.contract.addresses import without_secrets
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import UserRecord, read_file, validate
 from hivla_ros.contract.settings import Settings
@@ -63,8 +64,7 @@ class Notebook:
     def __init__(self, settings: Settings) -> None:
         name = settings.agent.notes
         self._path = Path(name).expanduser().resolve() if name else None
-        # A server's address may begin with a login.
-        policy = settings.policy.rpartition('@')[2] or 'shipped'
+        policy = without_secrets(settings.policy) or 'shipped'
         is_local = settings.policy and settings.policy_folder.exists()
         self._empty = Notes(
             version=1, policy=str(settings.policy_folder.resolve()) if is_local else policy

@@ -236,7 +236,7 @@ class OptionLoop:
         """The arms come to rest. With no `step`, the option was cut short."""
         state, status = self._state, self.status
         if self._running:
-            succeeded = bool(step and step.succeeded)
+            succeeded = step.succeeded if step and (step.judged or step.succeeded) else None
             ruling = succeeded if step and step.by_operator and step.judged else None
             state.note(results=(*status.results, succeeded), rulings=(*status.rulings, ruling))
             state.lease(state.subgoal.epoch)

@@ -40,17 +40,14 @@ class Options:
         text = clean_task(text)
         if movement := self.movement(text, current):
             return movement
-        if self._known and _plain(text) not in self._known:
-            raise BadInputError(
-                f'The policy does not know "{text}". It knows commands such as '
-                f'"{next(iter(self._known.values()))}", and movements such as "left arm: up 2 cm".'
-            )
-        return Option(self._known.get(_plain(text), text), self._horizon(None))
+        return Option(self._spelt(text), self._horizon(None))
 
     def planned(self, decision: Decision) -> Option:
         if movement := self.movement(decision.text):
             return Option(decision.text, steps=movement.steps)
-        return Option(decision.text, self._horizon(decision.seconds))
+        # A flat agent's whole point is to hand the policy words that it does not list.
+        command = decision.text if self._design.strategy == 'flat' else self._spelt(decision.text)
+        return Option(command, self._horizon(decision.seconds))
 
     def exhausted(self, command: str, history: Sequence[Step]) -> str:
         """Why the planner may not give this command now, if it may not."""
@@ -58,10 +55,19 @@ class Options:
         # Nobody knows that an unjudged try failed, so it counts by the time that it took.
         tries = sum(s.judged or s.seconds / self._limits.command_timeout for s in failures)
         if tries >= self._limits.retries + 1:
-            return f'"{command}" did not work in {len(failures)} tries.'
+            refusal = '' if failures[-1].seconds or failures[-1].by_operator else failures[-1].why
+            return refusal or f'"{command}" did not work in {len(failures)} tries.'
         if len(history) >= self._limits.max_commands:
             return f'The task was not done after {len(history)} commands.'
         return ''
+
+    def _spelt(self, text: str) -> str:
+        if self._known and _plain(text) not in self._known:
+            raise BadInputError(
+                f'The policy does not know "{text}". It knows commands such as '
+                f'"{next(iter(self._known.values()))}", and movements such as "left arm: up 2 cm".'
+            )
+        return self._known.get(_plain(text), text)
 
     def _horizon(self, asked: float | None) -> float | None:
         if self._design.termination == 'planner' and asked:

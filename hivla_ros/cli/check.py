@@ -40,7 +40,6 @@ def run(args: argparse.Namespace) -> Report:
 
 
 def _live(settings: Settings, rig: Rig) -> list[Finding]:
-    from hivla_ros.agent.loading import twin_tuned_roles
     from hivla_ros.nodes import middleware, survey
     from hivla_ros.nodes.client import Client
     from hivla_ros.nodes.session import runs_already
@@ -61,7 +60,7 @@ def _live(settings: Settings, rig: Rig) -> list[Finding]:
     # Parked arms rise to the start pose before a policy gets them.
     pose = rig.start_pose if pose is None or rig.parked(pose).any() else pose
     findings += preflight.check_policy(settings, rig, pose)
-    return findings + preflight.check_vlms(settings, rig, twin_tuned_roles(settings, rig))
+    return findings + preflight.check_vlms(settings, rig)
 
 
 def _table(findings: list[Finding]) -> str:

@@ -27,8 +27,6 @@ def status_lines(board: Board) -> list[Text]:
     if board.job == 'autonomy':
         task = board.task.task if board.task else ''
         found.append(_facts([('Task', view.Line(task, 'idle')), ('', view.progress(board))]))
-        if board.task and board.task.question:
-            found.append(_facts([('Question', view.Line(board.task.question, 'warn'))]))
         for step in view.steps(board)[-_STEPS_SHOWN:]:
             facts = [('', view.Line(f'{step.verdict:6} {step.number}. {step.command}', step.tone))]
             found.append(

@@ -50,6 +50,9 @@ class Verdict(Record):
     answer: Literal['yes', 'no', 'uncertain']
     probability: float = Field(ge=0, le=1)
 
+    def is_about_the_same(self, other: 'Verdict | None') -> bool:
+        return other is not None and (self.epoch, self.subgoal) == (other.epoch, other.subgoal)
+
     @classmethod
     def judge(cls, subgoal: Subgoal, probability: float, threshold: float) -> 'Verdict':
         answer: Literal['yes', 'no', 'uncertain'] = 'uncertain'
@@ -68,8 +71,8 @@ class TaskStatus(Record):
     outcome: Outcome | None = None
     reason: str = ''
     commands: tuple[str, ...] = ()
-    results: tuple[bool, ...] = ()
-    """Whether each command that has ended succeeded."""
+    results: tuple[bool | None, ...] = ()
+    """Whether each command that has ended succeeded; None if it was interrupted or unjudged."""
     rulings: tuple[bool | None, ...] = ()
     """For each result, the operator's own verdict if they gave one. `redo` counts as False."""
     question: str = ''

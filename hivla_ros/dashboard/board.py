@@ -70,6 +70,8 @@ class Board:
         self.pulses: dict[str, Pulse] = defaultdict(Pulse)
         self.verdicts: deque[tuple[float, Verdict]] = deque(maxlen=int(10 * HISTORY))
         self.command_began = now
+        self._earlier: Verdict | None = None
+        """On the last command. The yes that ended it may arrive after the next has begun."""
         self.execution: ExecutionStatus | None = None
         self._ticks: deque[tuple[float, TickReport]] = deque(maxlen=100)
         self._gate: GateStatus | None = None
@@ -94,6 +96,7 @@ class Board:
                 before, self._task = self._task or TaskStatus(), event
                 if (before.id, before.commands) != (event.id, event.commands):
                     self.command_began = self.now
+                    self._earlier = self.verdicts[-1][1] if self.verdicts else None
             case Verdict():
                 self.verdicts.append((self.now, event))
                 self.beat('detector')
@@ -165,7 +168,7 @@ class Board:
         at, verdict = self.verdicts[-1]
         overdue = self.now - at > STALE + 1 / self.settings.detector.rate
         lost = 'detector' in self.nodes and self.is_lost('detector')
-        return None if overdue or lost or at < self.command_began else verdict
+        return None if overdue or lost or verdict.is_about_the_same(self._earlier) else verdict
 
     @property
     def recorder(self) -> RecorderStatus | None:

@@ -10,7 +10,8 @@ from hivla_ros.dashboard.board import Event
 class Narrator:
     def __init__(self, say: Callable[[str], None]) -> None:
         self._say = say
-        self._task, self._answer = TaskStatus(), ''
+        self._task = TaskStatus()
+        self._verdict: Verdict | None = None
         self._gate: tuple[str, str] | None = None
         self._recorder: RecorderStatus | None = None
 
@@ -18,13 +19,19 @@ class Narrator:
         match event:
             case TaskStatus():
                 self._on_task(event)
-            case Verdict() if self._task.state == 'executing' and event.answer != self._answer:
-                self._answer = event.answer
-                self._say(f'verdict  {event.answer} (p = {event.probability:.2f})')
+            case Verdict():
+                self._on_verdict(event)
             case GateStatus():
                 self._on_gate(event)
             case RecorderStatus():
                 self._on_recorder(event)
+
+    def _on_verdict(self, verdict: Verdict) -> None:
+        """The yes that ended a command may arrive after the next has begun, and is no news."""
+        last, self._verdict = self._verdict, verdict
+        is_old = last and verdict.is_about_the_same(last) and verdict.answer == last.answer
+        if self._task.state == 'executing' and not is_old:
+            self._say(f'verdict  {verdict.answer} (p = {verdict.probability:.2f})')
 
     def _on_task(self, status: TaskStatus) -> None:
         before, self._task = self._task, status
@@ -32,7 +39,6 @@ class Narrator:
             before = TaskStatus()
             self._say(f'task     {status.task}')
         for command in status.commands[len(before.commands) :]:
-            self._answer = ''
             self._say(f'command  {command}')
         if status.outcome and not before.outcome:
             self._say(f'{status.outcome:8} {status.reason}'.rstrip())

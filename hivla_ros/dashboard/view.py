@@ -106,6 +106,8 @@ def progress(board: Board) -> Line:
         return Line('Stale: the planner does not answer.', 'bad') if lost else Line('', 'idle')
     if task.outcome:
         return Line(f'{task.outcome.title()}. {task.reason}'.strip(), _OUTCOMES[task.outcome])
+    if task.question:
+        return Line(f'Asks: {task.question}', 'warn')
     return {
         'planning': Line('Choosing the next command', 'active'),
         'executing': Line(f'Carrying out command {len(task.commands)}', 'active'),
@@ -119,7 +121,8 @@ def steps(board: Board) -> list[Step]:
         assert task is not None
         state: tuple[str, Tone] = ('ended', 'idle')
         if index < len(task.results):
-            state = ('done', 'good') if task.results[index] else ('failed', 'bad')
+            if task.results[index] is not None:
+                state = ('done', 'good') if task.results[index] else ('failed', 'bad')
         elif index == len(task.commands) - 1 and task.state in ('executing', 'paused'):
             state = ('now', 'active') if task.state == 'executing' else ('paused', 'warn')
         found.append(Step(index + 1, command, *state))

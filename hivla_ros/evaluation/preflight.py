@@ -1,12 +1,13 @@
 """The preflight's checks of the files, this machine and the policy."""
 
+import contextlib
 import subprocess
 import sys
 import time
 
 import numpy as np
 
-from hivla_ros.agent.loading import check_models
+from hivla_ros.agent.loading import check_models, twin_tuned_roles
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import HivlaError
 from hivla_ros.contract.findings import Finding, judged
@@ -86,14 +87,17 @@ def check_policy(settings: Settings, rig: Rig, pose: Array | None) -> list[Findi
         return [Finding('problem', 'policy', str(error))]
 
 
-def check_vlms(settings: Settings, rig: Rig, twin_tuned: list[str]) -> list[Finding]:
-    if twin_tuned:
+def check_vlms(settings: Settings, rig: Rig) -> list[Finding]:
+    commands = None
+    with contextlib.suppress(HivlaError):  # `check_policy` reports it.
+        commands = None if settings.policy == EXPERT else describe_policy(settings, rig).commands
+    if twin_tuned := twin_tuned_roles(settings, rig, commands):
         remedy = 'For tasks, set {0}.server or {0}.adapter. Recording needs neither.'
         return [
             Finding('note', role, 'knows only the twin', remedy.format(role)) for role in twin_tuned
         ]
     try:
-        check_models(settings, rig)
+        check_models(settings, rig, commands)
     except HivlaError as error:
         return [Finding('problem', 'planner and detector', str(error))]
     return [Finding('ok', 'planner and detector', 'fit the rig')]

@@ -117,9 +117,9 @@ class Tracer:
             self._running, self._said_yes, self._last_true = True, False, -math.inf
             self._look(self._status_at)
 
-    def _end(self, results: tuple[bool, ...]) -> None:
+    def _end(self, results: tuple[bool | None, ...]) -> None:
         self._look(self._status_at)
-        reported = results[0] if results else None
+        reported = bool(results[0]) if results else None
         self._amend(
             ended=self._status_at, reported=reported, confirmed=bool(reported) and self._said_yes
         )

@@ -11,6 +11,7 @@ from sensor_msgs.msg import JointState
 from hivla_ros.agent.policy_probe import probe_policy
 from hivla_ros.agent.policy_runner import Call, PolicyRunner, announce
 from hivla_ros.contract import topics
+from hivla_ros.contract.addresses import without_secrets
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import HivlaError
 from hivla_ros.contract.events import ExecutionStatus, Fault, TwinState
@@ -85,7 +86,7 @@ class InferenceNode(StackNode):
             call, age = self._in_flight[0], self._runner.status.max_observation_age
             since = call.request.observed_at if call.is_first else self._last_observed_at
             if time.monotonic() - since > age - _AHEAD_OF_THE_GATE:
-                source = self.settings.policy.rpartition('@')[2] or 'The policy'
+                source = without_secrets(self.settings.policy) or 'The policy'
                 reason = f'{source} did not answer in time. Check that it is running, and its load.'
                 self._report(Fault(epoch=call.subgoal.epoch, reason=reason))
 

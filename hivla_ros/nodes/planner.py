@@ -1,6 +1,7 @@
 """Hosts the option loop. The VLM thinks on another thread, so that the lease stays renewed."""
 
 import functools
+import logging
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
+from hivla_ros.agent import chat_client
 from hivla_ros.agent import loop_events as loop
 from hivla_ros.agent.loading import load_planner
 from hivla_ros.agent.notes import Notebook
@@ -32,6 +34,8 @@ _WORDS = {
 class PlannerNode(StackNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
+        # Every raw reply goes to this node's log file; the terminal shows only the unusable.
+        logging.getLogger(chat_client.__name__).setLevel(logging.DEBUG)
         commands = known_commands(self.settings, self.rig)
         self._planner = load_planner(self.settings, self.rig, commands)
         self._pictures = Pictures(self, topics.PREVIEW, self._planner.cameras)

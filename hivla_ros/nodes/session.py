@@ -44,7 +44,7 @@ def check_inputs(settings: Settings, job: Job = 'autonomy') -> None:
         check_folder(settings, rig)
     if job == 'autonomy':
         commands = known_commands(settings, rig)
-        if roles := twin_tuned_roles(settings, rig):
+        if roles := twin_tuned_roles(settings, rig, commands):
             raise BadInputError(
                 f'The local {roles[0]} knows only the twin, so it may not direct real arms. Set '
                 f'{roles[0]}.adapter to one tuned on real recordings, or set {roles[0]}.server, '

@@ -5,12 +5,14 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from loop_host import GO, Host
+from loop_host import GO, NUMB, Host
 from rehearsed_agent import COMMAND, episode
 
 from hivla_ros.agent import loop_events as loop
 from hivla_ros.agent.interface import Decision, Step
 from hivla_ros.agent.judge import Judge
+from hivla_ros.agent.loading import twin_tuned_roles
+from hivla_ros.agent.notes import Notebook
 from hivla_ros.agent.option_loop import OptionLoop
 from hivla_ros.agent.roles import check_design, local_adapters
 from hivla_ros.agent.senses import Body, Senses
@@ -45,6 +47,7 @@ def test_a_horizon_ends_a_command_whatever_the_detector_says(settings, asked, se
     assert host.loop.status.state == 'executing'
     host.wait(0.4)
     assert host.all(loop.AskPlanner)[-1].history == (Step('go', False, judged=False),)
+    assert host.loop.status.results == (None,)
 
 
 def test_short_horizons_get_as_much_time_as_timeouts_would():
@@ -248,3 +251,26 @@ def test_in_any_order_of_events_only_an_executing_task_leases_a_command(rig, act
             assert len(status.commands) - len(status.results) == (status.state == 'executing')
     host.send(loop.Cancel())
     assert host.loop.status.outcome and not any(it.epoch for it in host.all(Subgoal)[-1:])
+
+
+@pytest.mark.parametrize('preset', ['best', 'flat'])
+def test_only_a_flat_agent_may_give_a_command_that_the_policy_does_not_list(preset):
+    host = Host()
+    host.loop, host.effects = OptionLoop(make_settings(agent(preset=preset)), NUMB, ['go']), []
+    host.send(loop.NewTask('a task'))
+    for _ in range(4):
+        host.decide(Decision('command', 'fly'))
+    assert bool(host.all(loop.AcquireGate)) == (preset == 'flat')
+    assert ('does not know "fly"' in host.loop.status.reason) == (preset == 'best')
+
+
+def test_real_arms_take_the_planner_that_loads_no_model_but_not_the_shipped_detector(rig):
+    real = rig.model_copy(update={'hardware': True})
+    assert twin_tuned_roles(make_settings(), real, [COMMAND]) == ['planner', 'detector']
+    assert twin_tuned_roles(make_settings(), real, []) == ['detector']
+    assert twin_tuned_roles(make_settings(agent(termination='horizon')), real, ['wave']) == []
+
+
+def test_notes_name_a_policy_server_without_its_secrets():
+    settings = make_settings({'policy': 'ws://me:hush@robot:8000?key=hush'})
+    assert Notebook(settings).read().policy == 'ws://robot:8000'

@@ -108,7 +108,7 @@ def test_outcome_follows_from_the_real_reply(client, caplog, role):
             outcome = {1: 'yes', 0: 'no', 0.5: 'uncertain'}[probability]
     except ModelError as error:
         outcome = error
-    status, _, reply = [r for r in caplog.records if r.name == chat_client.__name__][-1].args
+    status, _, reply = [r for r in caplog.records if r.funcName == '_exchange'][-1].args
     assert status == 200, reply
     said = ' '.join(json.loads(reply)['choices'][0]['message']['content'].split())
     assert said

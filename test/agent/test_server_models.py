@@ -190,7 +190,7 @@ def test_passing_faults_are_retried_a_bounded_number_of_times(serve, reply, mess
 
 
 def test_unclear_reply_is_logged_and_the_question_changes(serve, caplog):
-    caplog.set_level(logging.DEBUG, chat_client.__name__)
+    caplog.set_level(logging.INFO, chat_client.__name__)
     server = serve('A table.', 'done')
     decide(connect(server.url))
     assert 'A table.' in caplog.text

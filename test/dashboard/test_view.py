@@ -84,6 +84,19 @@ def test_a_verdict_on_the_last_command_says_nothing_of_the_next(rig):
     board.now += 0.05
     board.hear(TASK.model_copy(update={'commands': (*COMMANDS, 'lift it')}))
     assert view.answer(board).text == 'no answer yet'
+    late = board.verdicts[-1][1].model_copy(update={'answer': 'yes', 'probability': 1})
+    board.hear(late)
+    assert view.answer(board).text == 'no answer yet'
+    board.hear(late.model_copy(update={'subgoal': 6}))
+    assert view.answer(board).text == 'yes (100%)'
+
+
+def test_a_question_is_shown_and_an_unjudged_command_has_not_failed(rig):
+    asking = {'state': 'planning', 'question': 'Which cup?', 'results': (True, False, None, None)}
+    board = staged(rig)
+    board.hear(TASK.model_copy(update=asking))
+    assert 'Which cup?' in view.progress(board).text
+    assert [step.verdict for step in view.steps(board)] == ['done', 'failed', 'ended', 'ended']
 
 
 def test_a_fault_is_split_into_its_cause_and_its_remedy(rig):

@@ -34,4 +34,5 @@ def test_the_operator_answers_steers_and_corrects(tmp_path, rig):
         client.correct('that will do')
         status = client.result(task)
         assert status.commands == (COMMAND, 'left arm: up 1 cm', COMMAND)
-        assert (status.outcome, status.results) == ('done', (False, True, False))
+        assert (status.outcome, status.results) == ('done', (None, True, None))
+    assert 'Which cup?' in (tmp_path / 'planner.log').read_text()

@@ -1,6 +1,5 @@
 """What a sweep runs: the variants, and the episodes that each of them gets."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
+from hivla_ros.contract.addresses import without_secrets
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.events import clean_task
 from hivla_ros.contract.schema import UserRecord, read_file, validate
@@ -216,9 +216,4 @@ def _shown(level: Any) -> str:
 
 
 def _without_secrets(value: Any) -> Any:
-    """A URL may hold a key in its login or its query."""
-    if not isinstance(value, str) or '://' not in value:
-        return value
-    scheme, _, rest = value.partition('://')
-    address = re.split('[?#]', rest)[0].rpartition('@')[2]
-    return f'{scheme}://{address}'
+    return without_secrets(value) if isinstance(value, str) else value
