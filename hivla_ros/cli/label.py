@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import fcntl
 import logging
 import os
 import shlex
@@ -19,7 +18,7 @@ from hivla_ros.contract.errors import BadInputError
 from hivla_ros.dashboard.label_review import write_review
 from hivla_ros.data.datasets import format_of, require_finite
 from hivla_ros.data.episode import Episode
-from hivla_ros.data.files import staged_folder
+from hivla_ros.data.files import held_alone, staged_folder
 from hivla_ros.data.inspection import printable
 from hivla_ros.data.labels import EDITED, LabelFiles, Labels, labels_folder, read_labels
 from hivla_ros.learning.labelling.boxes import MAX_THINGS, Finder, OpenDetector, VlmFinder
@@ -94,18 +93,12 @@ def _only_writer(data: Path) -> Iterator[None]:
             'and train on that.'
         )
     folder.mkdir(exist_ok=True)
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(descriptor)
-        raise BadInputError(f'Another `hivla label` is writing {folder}. Wait for it.') from None
-    try:
-        yield
-    finally:
-        if not any(folder.iterdir()):
-            folder.rmdir()
-        os.close(descriptor)
+    with held_alone(folder, f'Another `hivla label` is writing {folder}. Wait for it.'):
+        try:
+            yield
+        finally:
+            if not any(folder.iterdir()):
+                folder.rmdir()
 
 
 def _options(args: argparse.Namespace, before: Sequence[Labels | None]) -> dict[str, Any]:
