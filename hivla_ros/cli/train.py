@@ -16,6 +16,7 @@ from hivla_ros.cli.options import given_values, new_folder
 from hivla_ros.cli.report import Report, as_table
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import validate
+from hivla_ros.contract.settings import make_settings
 from hivla_ros.data.datasets import open_dataset
 from hivla_ros.data.episode import Episode
 from hivla_ros.data.files import held_alone
@@ -41,6 +42,7 @@ def run(args: argparse.Namespace) -> Report:
         terms = {
             'model': args.model,
             'seed': args.seed,
+            'scene': args.scene,
             'processes': own.size,
             'data': run_record.fingerprint(episodes, labels),
             **recipe.model_dump(),
@@ -62,6 +64,10 @@ def _recipe(args: argparse.Namespace) -> Recipe:
     if idle := changed & ({'samples', 'rounds'} if args.data else {'stride', 'chunk_seconds'}):
         where = 'the twin' if args.data else 'recordings'
         raise BadInputError(f'{min(idle)} applies only to training on {where}. Leave it out.')
+    if args.scene and (args.data or args.model == 'planner'):
+        raise BadInputError(
+            '--scene applies only to a policy or detector on the twin. Leave it out.'
+        )
     return recipe
 
 
@@ -107,10 +113,13 @@ def _on_recordings(
 
 
 def _on_twin(args: argparse.Namespace, recipe: Recipe) -> Training:
-    if args.model == 'policy':
-        from hivla_ros.learning.twin_policy import train_twin_policy
+    from hivla_ros.learning import twin_policy
+    from hivla_ros.sim.policies import open_scene
 
-        return functools.partial(train_twin_policy, load_rig(), recipe)
+    rig = load_rig()
+    scene = open_scene(make_settings({'scene': args.scene} if args.scene else {}), rig)
+    if args.model == 'policy':
+        return functools.partial(twin_policy.train_twin_policy, rig, scene, recipe)
     if args.model == 'planner':
         from hivla_ros.learning import planner_tuning
 
@@ -119,4 +128,4 @@ def _on_twin(args: argparse.Namespace, recipe: Recipe) -> Training:
     from hivla_ros.learning import detector_tuning
 
     steps = recipe.steps or detector_tuning.STEPS
-    return lambda run: detector_tuning.tune_detector(load_rig(), run, BASE_MODEL, steps)
+    return lambda run: detector_tuning.tune_detector(rig, run, BASE_MODEL, steps, scene)

@@ -9,22 +9,23 @@ from hivla_ros.learning.recipe import Recipe
 from hivla_ros.learning.table import Table
 from hivla_ros.learning.twin_samples import TwinCollector, twin_source
 from hivla_ros.rig.description import Rig
+from hivla_ros.sim.scene import Scene
 
 log = logging.getLogger(__name__)
 STEPS = 8000
 
 
-def train_twin_policy(rig: Rig, recipe: Recipe, run: Run) -> dict[str, float]:
+def train_twin_policy(rig: Rig, scene: Scene, recipe: Recipe, run: Run) -> dict[str, float]:
     """Every stage, data collection included, scales with the steps."""
     recipe, base = recipe.with_steps(STEPS), load_base(recipe, run)
     assert recipe.steps and recipe.head_steps is not None
     # The same seed gives the same samples, in each process and on resuming.
     samples = Table(run.work / f'samples-{run.team.rank}')
     count = recipe.samples or max(32, 6 * recipe.steps)
-    collector = TwinCollector(rig, samples, recipe.image_size, run.seed)
+    collector = TwinCollector(rig, samples, recipe.image_size, run.seed, scene)
     log.info('Collecting demonstrations from the scripted expert')
     collector.collect(count)
-    trainer = PolicyTrainer(twin_source(rig), samples, recipe, run, base)
+    trainer = PolicyTrainer(twin_source(rig, scene), samples, recipe, run, base)
     trainer.train()
     for number in range(1, recipe.rounds + 1) if recipe.head_steps else ():
         log.info('Letting the policy drive, while the expert labels')

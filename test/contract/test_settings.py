@@ -5,6 +5,7 @@ import pytest
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import read_file
 from hivla_ros.contract.settings import Settings, flatten, make_settings
+from hivla_ros.learning.recipe import Recipe
 
 
 def test_dotted_and_nested_keys_merge_and_later_layers_win():
@@ -45,8 +46,9 @@ def test_a_doubtful_file_is_refused(tmp_path, text, message):
         read_file(tmp_path / 's.yaml')
 
 
-def test_the_settings_page_gives_each_setting_as_declared():
-    page = (Path(__file__).parents[2] / 'docs/settings.md').read_text()
-    for key, value, field in flatten(Settings()):
-        default = '' if value == '' else f'`{str(value).lower()}`'
+@pytest.mark.parametrize(('name', 'record'), [('settings', Settings), ('training', Recipe)])
+def test_the_manual_gives_each_setting_as_declared(name, record):
+    page = (Path(__file__).parents[2] / f'docs/{name}.md').read_text()
+    for key, value, field in flatten(record()):
+        default = '' if value in ('', None) else f'`{str(value).lower()}`'
         assert f'| `{key}` | {default} | {field.description} |' in page

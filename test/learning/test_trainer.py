@@ -140,6 +140,18 @@ def test_a_bad_recipe_is_refused_before_anything_is_written(train, tmp_path, wor
     assert not (tmp_path / 'new').exists()
 
 
+def test_the_twin_recipe_learns_any_scene_and_resumes_in_a_round(train, tmp_path, monkeypatch):
+    words = ['--scene', 'fruit', '--steps', 2, *TINY, '--set', 'rounds=1', '--prefix']
+    words += ['--set', 'grounding_steps=1', '--checkpoint-seconds', 0]
+    assert train(*words, '--out', 'whole')[0] == 0
+    assert any('lime' in command for command in read_manifest(tmp_path / 'whole').commands)
+    interrupt_after(monkeypatch, 6)
+    assert train(*words, '--out', 'cut')[0] == 1
+    assert (tmp_path / 'cut/training/round_1.safetensors').exists()
+    assert train(*words, '--out', 'cut', '--resume')[0] == 0
+    assert same_weights(tmp_path / 'whole', tmp_path / 'cut')
+
+
 def test_two_processes_under_torchrun_train_one_policy(tmp_path):
     """Each process saves what it holds, and the two must agree though their batches differ."""
     write_dataset(tmp_path / 'data')
