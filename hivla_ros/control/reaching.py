@@ -11,7 +11,7 @@ from hivla_ros.contract.events import MAX_LEG_SECONDS, MAX_LEGS, Leg
 from hivla_ros.contract.settings import GateSettings
 from hivla_ros.control.checker import Checker
 from hivla_ros.control.glide import SLOW
-from hivla_ros.rig.chain import Chain
+from hivla_ros.rig.chain import Chain, rotation_about
 from hivla_ros.rig.description import Rig
 from hivla_ros.rig.movements import Movement
 
@@ -101,10 +101,12 @@ class Reacher:
         width = path.shape[1] // len(self._rig.arms)
         own = slice(arm * width, (arm + 1) * width - 1)
         tip, axes = self._chain.fingertips(path[0])[arm], self._chain.frames(path[0])[arm, -1]
+        angle = math.hypot(*movement.turn)
+        axis = np.array(movement.turn) / (angle or 1)
         for index in range(1, len(path)):
             share = index / (len(path) - 1)
             path[index, own] = path[index - 1, own]
-            turned = _rotation(share * np.array(movement.turn)) @ axes[:3, :3]
+            turned = rotation_about(axis, share * angle) @ axes[:3, :3]
             if not self._solve(
                 path[index], arm, own, tip + share * np.array(movement.shift), turned
             ):
@@ -162,9 +164,3 @@ class Reacher:
 
 def _eased(seconds_at_peak_speed: float) -> float:
     return max(_SHORTEST, math.pi / 2 * seconds_at_peak_speed)
-
-
-def _rotation(vector: Array) -> Array:
-    angle = math.hypot(*vector)
-    cross = np.cross(np.eye(3), vector / (angle or 1))
-    return np.eye(3) + math.sin(angle) * cross + (1 - math.cos(angle)) * cross @ cross

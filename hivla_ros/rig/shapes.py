@@ -1,7 +1,6 @@
 """An arm's collision shapes, from its URDF, as points and spheres on its moving links."""
 
 import itertools
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from xml.etree import ElementTree
@@ -9,6 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from hivla_ros.contract.arrays import Array
+from hivla_ros.rig.chain import rotation_about
 from hivla_ros.rig.description import Arm
 
 _SPACING = 0.02
@@ -83,7 +83,5 @@ def _vector(text: str) -> Array:
 def rotation_of(rpy: Array) -> Array:
     rotation = np.eye(3)
     for axis, angle in zip(np.eye(3), rpy, strict=True):
-        cross = np.cross(np.eye(3), axis)
-        turn = np.eye(3) + math.sin(angle) * cross + (1 - math.cos(angle)) * cross @ cross
-        rotation = turn @ rotation
+        rotation = rotation_about(axis, angle) @ rotation
     return rotation
