@@ -138,8 +138,9 @@ class OptionLoop:
         self._ask()
 
     def _on_ruling(self, kind: str) -> None:
-        if kind == 'redo' and self._last and self.status.state != 'paused':
-            again = self._running or replace(self._last, resumes=None)
+        again = self._running or self._last
+        # A movement is relative, so a second try would add to the first.
+        if kind == 'redo' and again and not again.steps and self.status.state != 'paused':
             self._drop(Step(again.command, False, by_operator=True))
             self._begin(again)
         elif kind != 'redo' and self._running:
@@ -199,6 +200,7 @@ class OptionLoop:
         self._last, self._yeses, self._began = option, 0, state.now
         self._held = self._planner.is_holding()
         commands = (*self.status.commands, option.command)
+        state.note(is_movement=bool(option.steps))
         state.publish(state='executing', reason='', question='', commands=commands)
         state.lease(epoch, None if option.steps else option.command)
         if option.steps:
@@ -225,7 +227,7 @@ class OptionLoop:
             state.publish(reason=step.why)
         if option.resumes:
             self._begin(option.resumes)
-        elif self._has_planner:
+        elif self._has_planner and (step.goes_on or option.is_aside or not option.steps):
             self._ask(guess)
         elif step.goes_on:
             self._finish('done', '' if step.succeeded else 'It ran for its horizon, unjudged.')
@@ -235,7 +237,10 @@ class OptionLoop:
     def _drop(self, step: Step | None = None) -> Guess | None:
         """The arms come to rest. With no `step`, the option was cut short."""
         state, status = self._state, self.status
-        if self._running:
+        if option := self._running:
+            if option.steps and not (option.is_aside or step):
+                # It counts as skipped, or the planner would give all of it again.
+                self._planner.history.append(Step(option.command, False, True, judged=False))
             succeeded = step.succeeded if step and (step.judged or step.succeeded) else None
             ruling = succeeded if step and step.by_operator and step.judged else None
             state.note(results=(*status.results, succeeded), rulings=(*status.rulings, ruling))

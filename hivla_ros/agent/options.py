@@ -27,6 +27,8 @@ class Options:
 
     def __init__(self, settings: Settings, commands: Sequence[str], mover: Mover) -> None:
         self._design, self._limits, self._mover = settings.design, settings.planner, mover
+        # A server's model may write any words. Other planners hand on only the operator's.
+        self._plans_movements = not settings.planner.server
         self._known = {_plain(command): command for command in commands}
 
     def movement(self, text: str, current: Option | None = None) -> Option | None:
@@ -43,7 +45,7 @@ class Options:
         return Option(self._spelt(text), self._horizon(None))
 
     def planned(self, decision: Decision) -> Option:
-        if movement := self.movement(decision.text):
+        if self._plans_movements and (movement := self.movement(decision.text)):
             return Option(decision.text, steps=movement.steps)
         # A flat agent's whole point is to hand the policy words that it does not list.
         command = decision.text if self._design.strategy == 'flat' else self._spelt(decision.text)

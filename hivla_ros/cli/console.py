@@ -4,6 +4,7 @@ import contextlib
 import difflib
 import os
 import queue
+import re
 import sys
 import time
 from collections.abc import Callable
@@ -203,6 +204,8 @@ class Console:
 
     def _is_movement(self, entry: str) -> bool:
         """As a task it would end the running one. If it is flawed, the planner says how."""
+        if self._task.question and not re.search(r'(?i)\b(arm|gripper)\b', entry):
+            return False  # "5 cm to the left" may well be the answer.
         try:
             return parse_phrase(entry, self._arms) is not None
         except BadInputError:

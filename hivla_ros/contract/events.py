@@ -75,6 +75,8 @@ class TaskStatus(Record):
     """Whether each command that has ended succeeded; None if it was interrupted or unjudged."""
     rulings: tuple[bool | None, ...] = ()
     """For each result, the operator's own verdict if they gave one. `redo` counts as False."""
+    is_movement: bool = False
+    """The last command is a movement, in which the policy and the detector have no part."""
     question: str = ''
     """The planner waits for the operator to answer this."""
 

@@ -189,6 +189,8 @@ def gauges(board: Board) -> list[Gauge]:
             budget = max(0.1, round(1 / board.execution.interval, 1))
         if 'inference' in board.nodes and board.is_lost('inference'):
             found.append(Gauge('Inference', 'stale', 'bad'))
+        elif board.task and board.task.is_movement:
+            found.append(Gauge('Inference', 'idle', 'idle'))
         elif board.is_executing and board.now > board.command_began + _SETTLING:
             # A chunk's stamp is its observation's, so it is old when it arrives.
             patience = STALE + topics.ACTION_CHUNK.max_age

@@ -66,7 +66,9 @@ class PlannerNode(StackNode):
     def _rule(self, ruling: loop.Ruling) -> tuple[bool, str]:
         before = self._loop.status
         self._send(ruling)
-        return (True, '') if self._loop.status != before else (False, 'No command is running.')
+        if self._loop.status == before:
+            return False, 'No command is running on the policy.'
+        return True, ''
 
     def _tick(self) -> None:
         if self._thought and self._thought.done():

@@ -49,12 +49,20 @@ _SPELLINGS = {
     r'\bturn\b': 'rotate',
     r'met(er|re)s?\b': 'metre',
     r'degrees\b': 'degree',
-    r'\b(please|the|to|by)\b': '',
+    r'\b(please|the|by)\b': '',
+    # Any other "to" gives a place to end at, as in "down to 3 cm", and not a distance.
+    r'\bto\s+(left|right)\b(?!\s+(arm|gripper))': r'\1',
 }
 _AMOUNT = r'(?P<amount>\d{1,4}(\.\d{1,6})?|\.\d{1,6}) ?(?P<unit>[a-z°]+)'
 _VERB = '((?P<verb>move|tilt|rotate) )?'
 _CLAUSES = (f'{_VERB}(?P<word>[a-z]+) {_AMOUNT}', f'{_VERB}{_AMOUNT} (?P<word>[a-z]+)')
 _GRIPS: dict[str, Grip] = {grip.replace(' the', ''): grip for grip in get_args(Grip)}
+_GRIPS_FIRST = r'\b(open|close)\s[\w ]*?gripper((?!\bthen\b)[^;])*\d'
+_DIRECTIONS = {word for axis in AXES for word in (axis.positive, axis.negative)}
+_OTHER_WORDS = {
+    *('move', 'tilt', 'rotate', 'open', 'close', 'closed', 'keep', 'arm', 'arms', 'gripper'),
+    *('both', 'and', 'then', 'to', 'do', 'don', 't', 'dont', 'not', 'no', 'never'),
+}
 
 
 @dataclass(frozen=True)
@@ -102,7 +110,8 @@ def _clauses(movement: Movement) -> list[str]:
 def parse_phrase(text: str, arms: Sequence[str]) -> list[list[Movement]] | None:
     """The reverse of `write_phrase`, which also takes "move the left arm 3 cm up".
 
-    None unless all of the text is a movement. Distances are not limited here.
+    None unless all of the text is a movement. One that is flawed is refused, so that it never
+    passes for a task. Distances are not limited here.
     """
     if len(text) > MAX_CHARACTERS:
         return None
@@ -115,8 +124,15 @@ def parse_phrase(text: str, arms: Sequence[str]) -> list[list[Movement]] | None:
         before = steps[-1][0].arm if steps and len(steps[-1]) == 1 else None
         parsed = [_parse_arm(part, before) for part in said.split(';')]
         if None in parsed:
+            _refuse_a_near_miss(text, arms)
             return None
         steps.append([movement for movement in parsed if movement])
+    if re.search(_GRIPS_FIRST, text):
+        # Taken as one step, it would lift what was to be put down, and drop it from there.
+        raise BadInputError(
+            'A gripper acts once its arm has arrived. To use it first, add "then", as in '
+            '"open the gripper, then move up 3 cm".'
+        )
     for step in steps:
         named = [movement.arm for movement in step]
         if unknown := [arm for arm in named if arm and arm not in arms]:
@@ -124,6 +140,17 @@ def parse_phrase(text: str, arms: Sequence[str]) -> list[list[Movement]] | None:
         if len(set(named)) < len(named) or (None in named and len(named) > 1):
             raise BadInputError('Name each arm once, as in "left arm: move up 2 cm, left 1 cm".')
     return steps
+
+
+def _refuse_a_near_miss(text: str, arms: Sequence[str]) -> None:
+    """An amount and a direction, and no word for anything but the robot."""
+    bare, amounts = re.subn(r'\d ?[a-z°]*', ' ', text)
+    is_about_the_robot = set(re.findall('[a-z]+', bare)) <= {*_DIRECTIONS, *_OTHER_WORDS, *arms}
+    if amounts and is_about_the_robot and _DIRECTIONS & set(re.findall('[a-z]+', text)):
+        raise BadInputError(
+            'That movement is not clear. Give each direction with a plain amount in mm, cm or '
+            f'degrees, as in "{arms[0]} arm: move up 1.5 cm, tilt back 10 degrees".'
+        )
 
 
 def _parse_arm(text: str, arm: str | None) -> Movement | None:

@@ -11,6 +11,7 @@ from rehearsed_agent import COMMAND, episode
 from hivla_ros.agent import loop_events as loop
 from hivla_ros.agent.interface import Decision, Step
 from hivla_ros.agent.judge import Judge
+from hivla_ros.agent.literal_planner import LiteralPlanner
 from hivla_ros.agent.loading import twin_tuned_roles
 from hivla_ros.agent.notes import Notebook
 from hivla_ros.agent.option_loop import OptionLoop
@@ -214,6 +215,56 @@ def test_false_yeses_end_a_command_that_is_not_done(rig):
     assert run.run('a task').outcome == 'done' and not twin.placed()
 
 
+UP = 'left arm: up 1 cm'
+TAKEN = GateStatus(state='teleop', reason='', epoch='', latched=False, taken_over=True)
+
+
+def with_still_arms(rig, settings):
+    """The policy takes any text."""
+    host, body = Host(), Body(rig.start_pose, rig.start_pose)
+    host.loop, host.effects = OptionLoop(make_settings(settings), Senses(rig, lambda: body)), []
+    host.send(loop.NewTask('a task'))
+    return host
+
+
+@pytest.mark.parametrize(('settings', 'is_movement'), [({}, True), (SERVER, False)])
+def test_a_servers_words_are_never_a_movement(rig, settings, is_movement):
+    host = with_still_arms(rig, settings)
+    host.decide(Decision('command', UP))
+    host.wait(0.6)
+    lease = host.all(Subgoal)[-1]
+    assert (lease.command, bool(lease.legs)) == (UP, is_movement)
+    assert host.loop.status.is_movement == is_movement
+
+
+def test_a_movement_within_a_task_is_not_made_again_by_redo_or_after_falling_short(rig):
+    host = with_still_arms(rig, {})
+    host.decide(Decision('command', UP))
+    host.wait(0.6)
+    host.send(loop.Ruling('redo'))
+    host.wait(3)
+    assert (host.loop.status.outcome, host.loop.status.commands) == ('failed', (UP,))
+    assert 'left arm stopped' in host.loop.status.reason
+
+
+@pytest.mark.parametrize('event', [TAKEN, loop.TypedCommand('right arm: up 1 cm')])
+def test_a_movement_within_a_task_is_not_made_again_after_an_interruption(rig, event):
+    host = with_still_arms(rig, {})
+    host.decide(Decision('command', UP))
+    host.wait(0.6)
+    host.send(event)
+    host.wait(3)
+    ask = host.all(loop.AskPlanner)[-1]
+    assert LiteralPlanner([]).decide({}, f'{UP}, then wave', ask.history).text == 'wave'
+
+
+def test_a_flawed_movement_never_reaches_a_policy_that_takes_any_text(rig):
+    host = with_still_arms(rig, {})
+    host.decide(GO)
+    host.send(loop.TypedCommand('left arm: up 1,5 cm'))
+    assert host.loop.status.commands == ('go',) and 'not clear' in host.loop.status.reason
+
+
 def reply(result):
     return lambda host: host.all(loop.AskPlanner) and host.decide(result)
 
@@ -223,7 +274,6 @@ def grant(host):
         host.send(loop.GateReply(asked.request, True, 'epoch'))
 
 
-TAKEN = GateStatus(state='teleop', reason='', epoch='', latched=False, taken_over=True)
 EVENTS = [
     *(kind(text) for kind in (loop.NewTask, loop.TypedCommand, loop.Correction, loop.Answer)
       for text in ('go', 'left arm: up 1 cm', 'up 1 cm')),
@@ -238,15 +288,13 @@ ACTS = [
 
 @given(st.lists(st.sampled_from(ACTS), min_size=10, max_size=30))
 def test_in_any_order_of_events_only_an_executing_task_leases_a_command(rig, acts):
-    host, body = Host(), Body(rig.start_pose, rig.start_pose)
-    host.loop, host.effects = OptionLoop(make_settings(SERVER), Senses(rig, lambda: body)), []
-    host.send(loop.NewTask('a task'))
+    host = with_still_arms(rig, SERVER)
     for act in acts:
         act(host)
         status, lease = host.loop.status, (host.all(Subgoal) or [None])[-1]
         if lease and lease.command:
             assert (status.state, status.commands[-1]) == ('executing', lease.command)
-            assert bool(lease.legs) == ('cm' in lease.command)
+            assert bool(lease.legs) == ('arm:' in lease.command)
         if status.state != 'finished':
             assert len(status.commands) - len(status.results) == (status.state == 'executing')
     host.send(loop.Cancel())

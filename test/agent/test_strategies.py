@@ -2,20 +2,25 @@
 
 import contextlib
 import json
+import logging
 import math
 
 import numpy as np
 import pytest
 from chat_stand_in import ChatStandIn, Reply, says
+from loop_host import Host
 from rehearsed_agent import COMMAND, episode
+from scripted_rig import ScriptedRig
 
 from hivla_ros.agent import chat_client
 from hivla_ros.agent.interface import Context, Decision, ModelError, Step
 from hivla_ros.agent.loading import load_planner
-from hivla_ros.agent.loop_events import Concluded, Ruling
+from hivla_ros.agent.loop_events import Answer, AskPlanner, Concluded, Ruling, Tick, answer
 from hivla_ros.agent.notes import Notebook
 from hivla_ros.contract.errors import BadInputError
+from hivla_ros.contract.events import Subgoal, TaskStatus
 from hivla_ros.contract.settings import make_settings
+from hivla_ros.contract.topics import SUBGOAL, TASK_STATUS
 from hivla_ros.sim.twin import Twin
 
 A, B, C = 'lift the red cube', 'lift the green cube', 'wave'
@@ -238,11 +243,32 @@ def test_every_strategy_survives_a_faulty_server(planner, strategy):
     assert planner(Reply(429), says(answer, 'length'), chatty, strategy=strategy)() == go(C)
 
 
-def test_a_key_that_the_model_repeats_goes_no_further(planner, monkeypatch):
+def test_a_key_that_the_server_repeats_reaches_no_log_notes_or_recording(
+    planner, monkeypatch, tmp_path, caplog
+):
     monkeypatch.setenv(chat_client.KEY_VARIABLE, 'sk-hush')
-    plan = planner({'reason': 'Is sk-hush yours?', 'answer': 'ask'})
-    assert plan() == Decision('ask', 'Is *** yours?')
-    assert 'hush' not in plan.settings.model_dump_json()
+    caplog.set_level(logging.DEBUG, chat_client.__name__)
+    plan = planner(
+        {'reason': 'Is sk-hush yours?', 'answer': 'ask'},
+        {'answer': 'lift sk-hush'},
+        Reply(401, 'sk-hush has expired'),
+        commands=(),
+        notes=str(tmp_path / 'notes'),
+    )
+    host = Host(**{'planner.server': plan.server.url})
+    for event in (Answer('yes'), Ruling('mark_success'), Tick()):
+        host.decide(answer(plan.inner, host.all(AskPlanner)[-1], lambda _: IMAGES).result)
+        host.send(event)
+    Notebook(plan.settings).record(*host.all(Concluded))
+    rig, kinds = ScriptedRig(tmp_path / 'run'), {TaskStatus: TASK_STATUS, Subgoal: SUBGOAL}
+    for event in host.all(TaskStatus | Subgoal):
+        rig.say(kinds[type(event)], event)
+        rig.run(0.06)
+    [recording] = [(tmp_path / 'run' / name).read_bytes() for name in rig.files()]
+    notes = (tmp_path / 'notes').read_bytes()
+    assert b'Is *** yours?' in recording and b'*** has expired' in recording
+    for kept in (recording, notes, caplog.text.encode()):
+        assert b'lift ***' in kept and b'hush' not in kept
 
 
 @pytest.mark.parametrize(

@@ -117,6 +117,8 @@ def test_typed_lines_reach_the_graph_and_a_signal_restores_the_terminal(terminal
         session.sees('refused  Which arm?')
         session.sees('Which cup? Type the answer.')
         assert session.answers(ours, 'red\n') == ['answer red']
+        assert session.answers(ours, '5 cm to the left\n') == ['answer 5 cm to the left']
+        assert session.answers(ours, 'left arm up 1 cm\n') == ['command left arm up 1 cm']
         os.write(ours, b'x' * 600 + b'\n')
         session.sees('Shorten it.')
         session.process.send_signal(signal.SIGTERM)

@@ -154,6 +154,14 @@ def test_too_many_or_too_long_saved_tasks_are_refused(tasks, advice):
         make_settings({'dashboard.tasks': tasks})
 
 
+@pytest.mark.parametrize(('is_movement', 'reading'), [(True, 'idle'), (False, 'stale for 3 s')])
+def test_inference_owes_no_chunks_during_a_movement(rig, is_movement, reading):
+    board = staged(rig, events=[TASK.model_copy(update={'is_movement': is_movement})])
+    advance(board, 3, silent=['inference'])
+    board.beat('inference')
+    assert {gauge.name: gauge.reading for gauge in view.gauges(board)}['Inference'] == reading
+
+
 def test_a_slow_policy_is_not_stale_while_it_thinks(rig):
     board = Board(rig, Settings(), 0.0)
     board.beat('inference')

@@ -34,6 +34,8 @@ def test_a_tilt_says_where_the_top_leans(word, lean):
         ('please move the right arm 30mm to the left', 'right arm: move left 3 cm'),
         ('left arm up by 2 centimeters and backwards 1 cm', 'left arm: move back 1 cm, up 2 cm'),
         ('open the left gripper', 'left arm: open the gripper'),
+        ('close the gripper, then up 2 cm', 'close the gripper; then move up 2 cm'),
+        ('keep the gripper closed, up 2 cm', 'move up 2 cm, keep the gripper closed'),
         ('turn anticlockwise 15°', 'rotate counterclockwise 15 degrees'),
         (
             'move the left arm down 2 cm, then close the gripper',
@@ -51,19 +53,45 @@ def test_what_an_operator_types(typed, meant):
         '',
         'move left',
         'move the red cube left 3 cm',
-        'do not move left 3 cm',
-        'move left -3 cm',
-        'move left 3,5 cm',
-        'move left 3 degrees',
-        'tilt up 3 cm',
+        'open the gripper 3 cm over the left cup',
         'move left 3 cm and put the cube in the cup',
         'open the gripper, close the gripper',
-        'left arm up 1 cm and right arm down 1 cm',
         'move up 1 cm, ' * 100 + 'move up 1 cm',
     ],
 )
 def test_anything_else_is_no_movement(text):
     assert parse_phrase(text, ARMS) is None
+
+
+@pytest.mark.parametrize(
+    'text',
+    [
+        'do not move left 3 cm',
+        "left arm: don't move up 3 cm",
+        'move left -3 cm',
+        'move left 3,5 cm',
+        'left arm: up 2 in',
+        'left arm: up 2',
+        'move left 3 degrees',
+        'tilt up 3 cm',
+        'left arm 3 cm',
+        'left arm: down to 3 cm',
+        'rotate to 30 degrees clockwise',
+        'move 3 cm left to the right arm',
+        'left arm up 1 cm and right arm down 1 cm',
+    ],
+)
+def test_a_flawed_movement_is_neither_guessed_at_nor_taken_for_a_task(text):
+    with pytest.raises(BadInputError, match='not clear'):
+        parse_phrase(text, ARMS)
+
+
+@pytest.mark.parametrize(
+    'text', ['open the left gripper and move up 5 cm', 'close gripper, 2 cm up']
+)
+def test_a_grip_said_before_a_shift_is_not_made_after_it(text):
+    with pytest.raises(BadInputError, match='add "then"'):
+        parse_phrase(text, ARMS)
 
 
 def test_an_arm_that_the_rig_lacks_is_refused():

@@ -148,6 +148,17 @@ def test_each_task_is_kept_with_its_outcome_subgoals_and_takeover(tmp_path):
     assert not done.warnings and 'failed' in failed.warnings[0]
 
 
+def test_events_stored_without_legs_rulings_or_a_question_still_label_an_episode(tmp_path):
+    rig = ScriptedRig(tmp_path)
+    task = '{"id":1,"task":"tidy","reason":"","commands":["lift"],'
+    rig.say(topics.TASK_STATUS, task + '"state":"executing","outcome":null,"results":[]}')
+    rig.say(topics.SUBGOAL, '{"epoch":"e","id":1,"command":"lift"}')
+    rig.run(0.3)
+    rig.say(topics.TASK_STATUS, task + '"state":"finished","outcome":"done","results":[true]}')
+    [name], [episode] = rig.files(), read_recording(tmp_path)
+    assert (read_parts(tmp_path / name).summary.outcome, runs(episode.tasks)) == ('done', ['lift'])
+
+
 def test_the_quality_record_tells_what_went_wrong(tmp_path):
     real = {name: c.model_copy(update={'topic': f'/{name}'}) for name, c in RIG.cameras.items()}
     rig = ScriptedRig(tmp_path, RIG.model_copy(update={'cameras': real}))
