@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 _APPROACHING, _CARRYING, _DONE = range(3)
 _INSIDE_FINGERTIPS = 0.013
 _PATH_TIMES = (0.12, 0.28, 0.44, 0.6)
+_HANDOVER_GAP = 0.08
 _CROP_MARGIN = 0.06
 """Around all that is grasped or let go, as a share of the picture's width."""
 
@@ -43,6 +44,7 @@ class MotionLabels:
         self._hands = hands(self._rig, episode.states, _INSIDE_FINGERTIPS)[0]
         self.places = np.empty((len(episode), 3, 3))
         self._phases = np.full((len(episode), len(self._rig.arms)), _DONE)
+        self._has_goal = np.ones(len(episode), bool)
         carries, start = _carries(episode), 0
         for index, (grasp, release, arm) in enumerate(carries):
             end = len(episode) if index == len(carries) - 1 else max(start, release)
@@ -51,6 +53,8 @@ class MotionLabels:
                 [hand[np.clip(span, grasp, release)], hand[span * 0 + release], hand[span]], 1
             )
             self._phases[span, arm] = np.searchsorted([grasp, release], span, 'right')
+            gaps = np.linalg.norm(np.delete(self._hands[release], arm, 0) - hand[release], axis=1)
+            self._has_goal[span] = release < len(episode) - 1 and (gaps > _HANDOVER_GAP).all()
             start = end
 
     def pixels(self, camera: str) -> Array:
@@ -68,6 +72,9 @@ class MotionLabels:
         if not self.doubts:
             points = [view.fractions(self.pixels(name)) for name, view in views.items()]
             labels['points'] = np.stack(points, 1)
+            # Nothing marks a place in mid-air. A heat map would find it by compression's faint
+            # patterns, which live pictures lack.
+            labels['points'][~self._has_goal, :, 1] = np.nan
         return labels
 
 
