@@ -10,8 +10,8 @@ from typing import Any
 
 from torch.utils.data import DataLoader
 
-_WORKERS = (0, 2, 4)
-"""Its default is the last."""
+_WORKERS = (4, 2, 0)
+"""Its default first. None comes last, as workers would share the files that it leaves open."""
 
 
 def samples_per_second(dataset: Any, workers: int, batch: int, seconds: float) -> float:

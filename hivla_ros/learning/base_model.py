@@ -72,6 +72,7 @@ class BaseModel:
         return backbone
 
     def save_description(self, folder: Path) -> None:
+        self._model.config.name_or_path = self.about.name  # Not a path on this machine.
         self._model.config.to_json_file(folder / BACKBONE_CONFIG, use_diff=False)
         shutil.copyfile(self.tokenizer_file, folder / TOKENIZER)
 
@@ -104,5 +105,4 @@ def _cut(config: Any, recipe: Recipe) -> Any:
         if (wanted := getattr(recipe, name) or has) > has:
             raise BadInputError(f'{name} is {wanted}, but {recipe.backbone} has {has}. Lower it.')
         setattr(part, key, wanted)
-    config._name_or_path = ''
     return config

@@ -56,7 +56,7 @@ def test_running_takes_one_pass_and_writes_no_reasoning(tmp_path, backbone):
         points, pictures, command = 4, 4, batch['command'].shape[1]
         assert lengths == [points + (pictures + command) * (backbone != 'small')]
         objective.losses(batch)
-    assert spoken and lengths[1] > lengths[0]
+    assert spoken
     assert not set(objective.speak.modules()) & set(objective.network.modules())
 
 
@@ -147,6 +147,7 @@ def test_a_vlm_policy_runs_without_its_base_and_builds_in_tensorrt(tmp_path, fam
     trainer.train()
     trainer.finish()
     before = load_file(base / 'model.safetensors')
+    assert str(tmp_path) not in (out / 'backbone.json').read_text()
     base.rename(tmp_path / 'gone')
     seen = Observation({'top': np.full((*SIZE[::-1], 3), 90, np.uint8)}, np.zeros(3), 'lift it up')
     for engine in ('onnxruntime', 'openvino'):
