@@ -17,6 +17,7 @@ from hivla_ros.contract.addresses import without_secrets
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import UserRecord, read_file, validate
 from hivla_ros.contract.settings import Settings
+from hivla_ros.contract.writing import replace_file
 
 MAX_TALLIES, MAX_RECENT, MAX_LESSONS, MAX_LINE, _MAX_STEPS = 200, 50, 10, 200, 12
 Line = Annotated[str, Field(max_length=MAX_LINE)]
@@ -111,12 +112,9 @@ class Notebook:
         try:
             with path.with_name(f'.{path.name}.lock').open('a') as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
-                notes, partial = self.read(), path.with_name(f'.{path.name}.partial')
+                notes = self.read()
                 values = notes.model_copy(update=changes(notes)).model_dump(mode='json')
-                with partial.open('w', encoding='utf-8') as file:
-                    yaml.safe_dump(values, file, allow_unicode=True, sort_keys=False, width=1000)
-                    file.flush()
-                    os.fsync(file.fileno())
-                partial.replace(path)
+                text = yaml.safe_dump(values, allow_unicode=True, sort_keys=False, width=1000)
+                replace_file(path, text.encode())
         except (OSError, BadInputError) as error:
             log.warning('The notes were not kept. %s', error)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import hashlib
-import os
 import urllib.parse
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +14,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import MAX_FILE_BYTES, Record, UserRecord, read_file, validate
+from hivla_ros.contract.writing import replacing
 from hivla_ros.data.episode import Episode
 from hivla_ros.data.label_types import Box, Event, EventKind, Labels, Subtask
 from hivla_ros.rig.description import is_gripper
@@ -303,15 +303,9 @@ _STYLE: dict[str, Any] = {'sort_keys': False, 'allow_unicode': True, 'width': 10
 
 def _replace(contents: dict[Path, bytes]) -> None:
     """Each file stays as it was until all are on the disk."""
-    drafts = {
-        path: path.with_name(f'.{path.name}.partial')
-        for path, content in contents.items()
-        if not (path.exists() and path.read_bytes() == content)
-    }
-    for path, draft in drafts.items():
-        with draft.open('wb') as file:
-            file.write(contents[path])
-            file.flush()
-            os.fsync(file.fileno())
-    for path, draft in drafts.items():
-        draft.replace(path)
+    changed = [
+        p for p, content in contents.items() if not (p.exists() and p.read_bytes() == content)
+    ]
+    with replacing(*changed) as drafts:
+        for path, draft in zip(changed, drafts, strict=True):
+            draft.write_bytes(contents[path])

@@ -56,19 +56,14 @@ class BaseModel:
         )
 
     def backbone(self, manifest: Manifest) -> 'VlmBackbone':
-        import peft
-
+        from hivla_ros.learning.lora import add_updates
         from hivla_ros.policy.vla.vlm import VlmBackbone
 
         backbone = VlmBackbone(self._model.model, manifest)
         backbone.requires_grad_(self._tuning == 'whole')
         backbone.language.embed_tokens.requires_grad_(False)
         if self._tuning == 'lora':
-            targets = r'.*\.(q|k|v|o|up|down)_proj'
-            config = peft.LoraConfig(r=_RANK, lora_alpha=2 * _RANK, target_modules=targets)
-            peft.inject_adapter_in_model(config, backbone.language)
-            for weight in filter(lambda weight: weight.requires_grad, backbone.parameters()):
-                weight.data = weight.data.float()
+            add_updates(backbone.language, _RANK)
         return backbone
 
     def save_description(self, folder: Path) -> None:

@@ -1,7 +1,6 @@
 """A stage's weights, optimiser and progress in one file, which is replaced whole."""
 
 import json
-import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -12,6 +11,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from hivla_ros.contract.errors import BadInputError
+from hivla_ros.contract.writing import replacing
 from hivla_ros.learning.curves import Point
 
 VERSION = '1'
@@ -38,15 +38,12 @@ def store(
     tensors = {f'model/{name}': tensor for name, tensor in _changing(module).items()}
     for index, state in optimiser.state_dict()['state'].items():
         tensors |= {f'{index}/{name}': tensor for name, tensor in state.items()}
-    draft = path.with_suffix('.draft')
-    save_file(
-        {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()},
-        draft,
-        {'version': VERSION, 'progress': json.dumps(asdict(progress))},
-    )
-    with draft.open('rb') as file:
-        os.fsync(file)
-    draft.replace(path)
+    with replacing(path) as [draft]:
+        save_file(
+            {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()},
+            draft,
+            {'version': VERSION, 'progress': json.dumps(asdict(progress))},
+        )
 
 
 def restore(path: Path, module: nn.Module, optimiser: torch.optim.Optimizer) -> Progress:

@@ -1,4 +1,4 @@
-"""Low-rank updates to SmolVLM2's language model, and saving them as an adapter folder."""
+"""Low-rank updates to a VLM's language model, and saving them as an adapter folder."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +9,7 @@ import torch
 from safetensors.torch import save_file
 
 from hivla_ros.agent.adapter import CONFIG, WEIGHTS, AdapterConfig
+from hivla_ros.contract.writing import replacing
 from hivla_ros.learning.team import Team
 
 RANK, SCALE = 8, 2.0
@@ -16,10 +17,13 @@ RANK, SCALE = 8, 2.0
 
 def add_lora(model: Any, first_layer: int = 0) -> dict[str, torch.nn.Parameter]:
     """Returns the new parameters. Layers below `first_layer` then need no backward pass."""
-    language = model.model.text_model
+    return add_updates(model.model.text_model, RANK, first_layer)
+
+
+def add_updates(language: Any, rank: int, first_layer: int = 0) -> dict[str, torch.nn.Parameter]:
     layers = '|'.join(map(str, range(first_layer, len(language.layers))))
     targets = rf'layers\.({layers})\..*\.(q|k|v|o|up|down)_proj'
-    config = peft.LoraConfig(r=RANK, lora_alpha=int(RANK * SCALE), target_modules=targets)
+    config = peft.LoraConfig(r=rank, lora_alpha=int(rank * SCALE), target_modules=targets)
     peft.inject_adapter_in_model(config, language)
     added = {name: p for name, p in language.named_parameters() if p.requires_grad}
     # Updates accumulate in full precision; autocast narrows them for each pass.
@@ -37,9 +41,6 @@ def narrowed() -> torch.autocast:
 
 def save_adapter(folder: Path, config: AdapterConfig, weights: Mapping[str, torch.Tensor]) -> None:
     halved = {name: tensor.detach().half().contiguous() for name, tensor in weights.items()}
-    # A run that is killed while it saves must leave the last adapter whole.
-    draft = folder / 'adapter.draft'
-    draft.write_text(config.model_dump_json(indent=1) + '\n', encoding='utf-8')
-    draft.replace(folder / CONFIG)
-    save_file(halved, draft)
-    draft.replace(folder / WEIGHTS)
+    with replacing(folder / CONFIG, folder / WEIGHTS) as (config_draft, weights_draft):
+        config_draft.write_text(config.model_dump_json(indent=1) + '\n', encoding='utf-8')
+        save_file(halved, weights_draft)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from hivla_ros.contract.arrays import Array
+from hivla_ros.contract.writing import replace_file
 
 _INDEX = 'index.json'
 
@@ -50,9 +51,8 @@ class Table:
         for name in self._layouts:
             with (self.folder / name).open('rb') as file:
                 os.fsync(file)
-        draft = self.folder / f'{_INDEX}.draft'
-        draft.write_text(json.dumps({'count': self._count, 'layouts': self._layouts}))
-        draft.replace(self.folder / _INDEX)
+        index = json.dumps({'count': self._count, 'layouts': self._layouts})
+        replace_file(self.folder / _INDEX, index.encode())
 
     @property
     def columns(self) -> dict[str, Array]:

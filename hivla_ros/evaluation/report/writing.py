@@ -10,10 +10,11 @@ from typing import Any
 
 import jinja2
 
+from hivla_ros.contract.writing import replace_file
 from hivla_ros.dashboard.view import plain
 from hivla_ros.evaluation.blame import CAUSES, IN_TIME
 from hivla_ros.evaluation.report.figures import Figures
-from hivla_ros.evaluation.sweeps.folder import Episode, replace_file, video_path
+from hivla_ros.evaluation.sweeps.folder import Episode, video_path
 from hivla_ros.evaluation.sweeps.plan import Plan
 
 MAX_EMBEDDED_BYTES = 64 << 20

@@ -10,6 +10,7 @@ from typing import Any, Generic
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import Model, Record, validate
 from hivla_ros.contract.settings import Settings
+from hivla_ros.contract.writing import replace_file
 from hivla_ros.data.files import held_alone
 from hivla_ros.evaluation.blame import Cause
 from hivla_ros.evaluation.scoring import EpisodeResult
@@ -52,7 +53,11 @@ class Journal(Generic[Model]):
             file.truncate(whole)  # A kill may have left half a line.
 
     def add(self, entry: Model) -> None:
-        _write(self._path, 'ab', json.dumps(entry.model_dump()).encode() + b'\n')
+        line = json.dumps(entry.model_dump()).encode() + b'\n'
+        with self._path.open('ab') as file:
+            file.write(line)
+            file.flush()
+            os.fsync(file.fileno())
         self.entries.append(entry)
 
 
@@ -86,14 +91,6 @@ def video_path(folder: Path, plan: Plan, episode: Episode) -> Path:
     return folder / 'videos' / name
 
 
-def replace_file(path: Path, content: bytes) -> None:
-    """The file is whole or absent, whenever we are killed."""
-    path.parent.mkdir(exist_ok=True)
-    draft = path.with_name(f'.{path.name}.partial')
-    _write(draft, 'wb', content)
-    draft.replace(path)
-
-
 def parse(content: bytes, source: str) -> Any:
     try:
         return json.loads(content)
@@ -121,10 +118,3 @@ def _refuse_changes(folder: Path, old: Any, new: dict[str, Any]) -> None:
             f'{folder} was begun under other settings: {change}. '
             'Put that back to go on, or name a new folder.'
         )
-
-
-def _write(path: Path, mode: str, content: bytes) -> None:
-    with path.open(mode) as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())

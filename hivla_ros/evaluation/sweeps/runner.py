@@ -13,8 +13,9 @@ from hivla_ros.agent.notes import Notebook
 from hivla_ros.contract.errors import BadInputError, HivlaError
 from hivla_ros.contract.schema import read_file
 from hivla_ros.contract.settings import EXPERT, Settings
+from hivla_ros.contract.writing import replace_file
 from hivla_ros.evaluation.sweeps.fingerprint import file_digests
-from hivla_ros.evaluation.sweeps.folder import Episode, Journal, replace_file, video_path
+from hivla_ros.evaluation.sweeps.folder import Episode, Journal, video_path
 from hivla_ros.evaluation.sweeps.plan import Plan
 from hivla_ros.evaluation.sweeps.player import Job
 from hivla_ros.evaluation.sweeps.workers import Worker

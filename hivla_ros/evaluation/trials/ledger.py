@@ -9,9 +9,10 @@ from typing import Any, Literal, NamedTuple
 
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import Record, validate
+from hivla_ros.contract.writing import replace_file
 from hivla_ros.evaluation.blame import blame_by_verdicts
 from hivla_ros.evaluation.report.figures import Figures, share
-from hivla_ros.evaluation.sweeps.folder import Episode, Journal, has_results, parse, replace_file
+from hivla_ros.evaluation.sweeps.folder import Episode, Journal, has_results, parse
 from hivla_ros.evaluation.sweeps.plan import Case, Plan, Variant
 
 Word = Literal['yes', 'no', 'void', 'unsure']

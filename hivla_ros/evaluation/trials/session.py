@@ -14,6 +14,7 @@ import numpy as np
 
 from hivla_ros.contract.errors import HivlaError
 from hivla_ros.contract.settings import Settings
+from hivla_ros.contract.writing import replace_file
 from hivla_ros.dashboard.canvas import Canvas
 from hivla_ros.data.recording import jpeg
 from hivla_ros.evaluation.blame import blame_fault
@@ -21,7 +22,7 @@ from hivla_ros.evaluation.episodes import Played
 from hivla_ros.evaluation.reel import Shot
 from hivla_ros.evaluation.report.writing import data_url, render
 from hivla_ros.evaluation.sweeps.fingerprint import difference, file_digests
-from hivla_ros.evaluation.sweeps.folder import Episode, replace_file, video_path
+from hivla_ros.evaluation.sweeps.folder import Episode, video_path
 from hivla_ros.evaluation.sweeps.plan import Plan
 from hivla_ros.evaluation.trials.ledger import Ledger, Trial
 from hivla_ros.rig.files import load_rig
