@@ -50,7 +50,11 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument('data', nargs='?', type=Path, metavar='DATA')
     train.add_argument('--out', required=True, type=Path, help='a new folder for the result')
     train.add_argument('--model', default='policy', choices=['policy', 'planner', 'detector'])
-    train.add_argument('--scene', help="with no DATA, the twin's scene (default: cups)")
+    train.add_argument(
+        '--scene',
+        action='append',
+        help='with no DATA, a scene of the twin; give it again for more (default: all shipped ones)',
+    )
     train.add_argument('--steps', type=whole(1, 10_000_000), help="default: the recipe's own")
     train.add_argument(
         '--prefix', action='store_true', help='also learn to go on from committed actions'

@@ -64,10 +64,8 @@ def _recipe(args: argparse.Namespace) -> Recipe:
     if idle := changed & ({'samples', 'rounds'} if args.data else {'stride', 'chunk_seconds'}):
         where = 'the twin' if args.data else 'recordings'
         raise BadInputError(f'{min(idle)} applies only to training on {where}. Leave it out.')
-    if args.scene and (args.data or args.model == 'planner'):
-        raise BadInputError(
-            '--scene applies only to a policy or detector on the twin. Leave it out.'
-        )
+    if args.scene and args.data:
+        raise BadInputError('--scene applies only to training on the twin. Leave it out.')
     return recipe
 
 
@@ -115,17 +113,19 @@ def _on_recordings(
 def _on_twin(args: argparse.Namespace, recipe: Recipe) -> Training:
     from hivla_ros.learning import twin_policy
     from hivla_ros.sim.policies import open_scene
+    from hivla_ros.sim.scene import shipped_scenes
 
     rig = load_rig()
-    scene = open_scene(make_settings({'scene': args.scene} if args.scene else {}), rig)
+    names = dict.fromkeys(args.scene or shipped_scenes())
+    scenes = [open_scene(make_settings({'scene': name}), rig) for name in names]
     if args.model == 'policy':
-        return functools.partial(twin_policy.train_twin_policy, rig, scene, recipe)
+        return functools.partial(twin_policy.train_twin_policy, rig, scenes, recipe)
     if args.model == 'planner':
         from hivla_ros.learning import planner_tuning
 
         steps = recipe.steps or planner_tuning.STEPS
-        return lambda run: planner_tuning.tune_planner(run, BASE_MODEL, steps)
+        return lambda run: planner_tuning.tune_planner(scenes, run, BASE_MODEL, steps)
     from hivla_ros.learning import detector_tuning
 
     steps = recipe.steps or detector_tuning.STEPS
-    return lambda run: detector_tuning.tune_detector(rig, run, BASE_MODEL, steps, scene)
+    return lambda run: detector_tuning.tune_detector(rig, scenes, run, BASE_MODEL, steps)

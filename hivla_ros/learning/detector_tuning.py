@@ -1,6 +1,6 @@
 """The shipped detector's recipe: pictures of the twin, labelled from its physics."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -81,9 +81,9 @@ def examples(twin: Twin, view: View, count: int, seed: int) -> Iterator[tuple[Im
 
 
 def tune_detector(
-    rig: Rig, run: Run, base: str, steps: int, scene: Scene | None = None
+    rig: Rig, scenes: Sequence[Scene], run: Run, base: str, steps: int
 ) -> dict[str, float]:
-    twin, view = Twin(rig, scene=scene), policy_views(rig)[CAMERA]
+    twin, view = Twin(rig, scene=scenes[0]), policy_views(rig)[CAMERA]
     config = AdapterConfig(
         version=1, role='detector', base=base, lora_scale=SCALE, text_layers=8, vision_layers=3,
         cameras={CAMERA: view}, maps=len(landmarks(twin)), simulated=True,

@@ -1,9 +1,11 @@
 """The shipped planner's recipe: tasks from the twin's own wordings."""
 
 import random
+from collections.abc import Sequence
 
 from hivla_ros.learning.fitting import Run
 from hivla_ros.learning.plan_fitting import Example, Syllabus, fit_planner
+from hivla_ros.sim.scene import Scene
 from hivla_ros.sim.tasks import PLACEMENTS, Task, TaskWriter
 from hivla_ros.sim.wordings import Split
 
@@ -37,7 +39,7 @@ def example(rng: random.Random, split: Split = 'trained') -> Example:
     return Example(text, tuple(step.command for step in task.steps))
 
 
-def tune_planner(run: Run, base: str, steps: int) -> dict[str, float]:
+def tune_planner(scenes: Sequence[Scene], run: Run, base: str, steps: int) -> dict[str, float]:
     rng = random.Random(run.seed)
     held_out = [example(rng, 'validation') for _ in range(1 + min(100, steps // 10))]
     syllabus = Syllabus(list(PLACEMENTS), example, held_out, simulated=True)

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Sequence
 
 from hivla_ros.learning.fitting import Run
 from hivla_ros.learning.policy_training import PolicyTrainer, load_base
@@ -15,8 +16,11 @@ log = logging.getLogger(__name__)
 STEPS = 8000
 
 
-def train_twin_policy(rig: Rig, scene: Scene, recipe: Recipe, run: Run) -> dict[str, float]:
+def train_twin_policy(
+    rig: Rig, scenes: Sequence[Scene], recipe: Recipe, run: Run
+) -> dict[str, float]:
     """Every stage, data collection included, scales with the steps."""
+    scene = scenes[0]
     recipe, base = recipe.with_steps(STEPS), load_base(recipe, run)
     assert recipe.steps and recipe.head_steps is not None
     # The same seed gives the same samples, in each process and on resuming.
