@@ -56,6 +56,7 @@ class Consultation:
         return None
 
     def ask_ahead(self, option: Option, elapsed: float, has_yes: bool) -> None:
+        self.lookahead.expire(self._state.now)
         if self._design.plan_ahead == 'on' and self.lookahead.is_due(
             elapsed, option.horizon, has_yes
         ):

@@ -1,5 +1,6 @@
 """When to plan the next command early, and whether that plan may then be used."""
 
+import math
 from collections import deque
 from dataclasses import dataclass
 
@@ -7,6 +8,8 @@ from hivla_ros.agent.interface import Decision, Step
 
 _MARGIN = 0.7
 """A command may be this much quicker than any of the last few."""
+_KEEPS = 2.0
+"""Seconds for which a command may await its turn. The scene may change, and nothing would tell."""
 
 
 @dataclass
@@ -16,6 +19,7 @@ class Guess:
     request: int
     assumed: Step
     result: Decision | str | None = None
+    expires: float = math.inf
 
     def is_usable(self, result: Decision | str) -> bool:
         """Ending a task, or doing a command again, takes a look at the finished scene."""
@@ -48,6 +52,12 @@ class Lookahead:
             self._latencies.append(now - self._unanswered.pop(request))
         if self.guess and self.guess.request == request:
             self.guess.result = result
+            if self.guess.is_usable(result):
+                self.guess.expires = now + _KEEPS
+
+    def expire(self, now: float) -> None:
+        if self.guess and now > self.guess.expires:
+            self.guess = None
 
     def is_due(self, elapsed: float, horizon: float | None, has_yes: bool) -> bool:
         """As late as still hides the planner's delay, so that its picture is fresh."""

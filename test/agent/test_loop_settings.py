@@ -189,6 +189,20 @@ def test_a_guess_is_dropped_unless_it_came_true_and_is_a_new_command(ahead, gues
     assert not ahead.all(loop.AskPlanner)[-1].context.finishing
 
 
+def test_a_command_planned_long_before_its_turn_is_planned_again():
+    host, later = Host(), Decision('command', 'later')
+    host.wait(1)  # A slow planner, which is therefore asked as soon as the command begins.
+    host.decide(GO)
+    host.wait(1)
+    host.decide(NEXT)
+    host.wait(2.5)
+    assert [ask.context.finishing for ask in host.all(loop.AskPlanner)] == ['', 'go', 'go']
+    host.judge(1, 1)
+    assert host.loop.status.commands == ('go',)
+    host.decide(later)
+    assert host.loop.status.commands == ('go', 'later')
+
+
 class Listed:
     cameras = ()
 
