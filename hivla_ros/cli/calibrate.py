@@ -3,16 +3,17 @@
 import argparse
 import functools
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 import numpy as np
 
+from hivla_ros.cli.keyboard import drop_typed_ahead
 from hivla_ros.cli.options import settings_from
 from hivla_ros.cli.report import Report
 from hivla_ros.contract import topics
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import BadInputError, HivlaError
 from hivla_ros.contract.settings import Settings
+from hivla_ros.contract.writing import replace_file
 from hivla_ros.nodes.arm_session import arms_alone, carry_out
 from hivla_ros.nodes.client import Client
 from hivla_ros.nodes.messages import by_name
@@ -32,13 +33,13 @@ def run(args: argparse.Namespace) -> Report:
         raise BadInputError(f'{out} exists already, or its folder does not. Name a new file.')
     # Each step is saved as it ends, so that a later failure loses nothing.
     for rig in _steps(load_rig(settings.rig), settings, args.only):
-        _save(rig, out)
+        replace_file(out, rig_text(rig).encode())
     text = f'Saved {out}. Next: hivla check --rig {out}'
     return Report({'out': str(out), 'lacks': rig.lacks}, text)
 
 
 def _steps(rig: Rig, settings: Settings, only: list[str] | None) -> Iterator[Rig]:
-    wanted = only or ['cameras', 'grippers', 'bases']
+    wanted = set(only or ['cameras', 'grippers', 'bases'])
     unknown = [
         name
         for name, camera in rig.cameras.items()
@@ -52,7 +53,7 @@ def _steps(rig: Rig, settings: Settings, only: list[str] | None) -> Iterator[Rig
             rig, 'cameras', {name: {'serial': serials[name]} for name in serials}
         )
     yield rig
-    if wanted == ['cameras']:
+    if wanted == {'cameras'}:
         return
     with arms_alone(settings) as client:
         _prompt('The arms will park and then go limp. Keep clear of them.')
@@ -82,6 +83,7 @@ def _retried(step: Callable[[], Rig]) -> Rig:
 
 
 def _prompt(text: str) -> None:
+    drop_typed_ahead()
     try:
         input(f'{text} Then press Enter.\n')
     except EOFError:
@@ -102,9 +104,3 @@ def _asker(client: Client, rig: Rig, topic: topics.Topic) -> calibration.Ask:
         return np.mean(poses, 0)
 
     return ask
-
-
-def _save(rig: Rig, out: Path) -> None:
-    draft = out.with_name(f'.{out.name}.part')
-    draft.write_text(rig_text(rig), encoding='utf-8')
-    draft.replace(out)

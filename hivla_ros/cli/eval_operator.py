@@ -3,8 +3,6 @@
 import contextlib
 import os
 import queue
-import select
-import termios
 import threading
 from collections.abc import Callable, Iterator, Sequence
 
@@ -36,7 +34,7 @@ class Terminal:
             typed.put(word)
 
         self._end_if_left()
-        _drop_typed_ahead()
+        keyboard.drop_typed_ahead()
         with keyboard.lines(hear, on_end=lambda: hear('quit')):
             self.say(question)
             while True:
@@ -67,11 +65,3 @@ class Terminal:
         """A `quit` or the end of the input may come right behind an answer."""
         if self._has_left.is_set():
             raise KeyboardInterrupt
-
-
-def _drop_typed_ahead() -> None:
-    """A word that was typed before its question confirms nothing."""
-    if os.isatty(0):
-        termios.tcflush(0, termios.TCIFLUSH)
-    elif select.select([0], [], [], 0)[0]:
-        os.read(0, 1 << 20)

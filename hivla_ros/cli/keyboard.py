@@ -25,6 +25,14 @@ def can_read() -> bool:
         return True
 
 
+def drop_typed_ahead() -> None:
+    """What was typed before its question confirms nothing."""
+    if os.isatty(0):
+        termios.tcflush(0, termios.TCIFLUSH)
+    elif select.select([0], [], [], 0)[0]:
+        os.read(0, 1 << 20)
+
+
 @contextlib.contextmanager
 def keys(on_key: Callable[[str], None], on_paste: Callable[[str], None]) -> Iterator[None]:
     """Arrow and function keys are dropped, and what is pasted is never taken for keys."""

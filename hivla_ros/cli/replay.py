@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 
 
 def run(args: argparse.Namespace) -> Report:
+    if args.policy is not None and not args.policy.strip():
+        raise BadInputError('--policy is empty. Name one, or leave it out to move the arms.')
     settings = settings_from(args)
     episodes = open_dataset(args.data)
     if args.episode is not None:

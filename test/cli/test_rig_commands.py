@@ -165,6 +165,19 @@ def test_calibration_parks_and_then_measures_the_grippers(lab, tmp_path):
     assert arm.leader.gripper.open == pytest.approx(0.74, abs=0.02)
 
 
+def test_an_enter_that_came_before_its_warning_confirms_nothing(tmp_path):
+    (tmp_path / 'typed').write_text('\n')
+    script = 'from hivla_ros.cli.calibrate import _prompt; _prompt("The arms will park.")'
+    with (tmp_path / 'typed').open() as typed:
+        done = subprocess.run([sys.executable, '-c', script], stdin=typed, capture_output=True)
+    assert b'Calibration needs answers' in done.stderr
+
+
+def test_an_empty_policy_is_not_taken_for_a_replay_that_moves_the_arms(hivla):
+    status, result, _ = hivla('replay', 'demos', '--policy', '')
+    assert status == 2 and '--policy is empty' in result['error']
+
+
 def test_a_twin_is_never_parked_in_place_of_the_real_arms(hivla, tmp_path):
     assert 'Name the real rig' in hivla('park')[1]['error']
     with live_graph(tmp_path, job='arms') as live:
