@@ -92,9 +92,11 @@ def _check(episodes: Sequence[Episode], name: str) -> None:
 
 
 def _commands(episodes: Sequence[Episode], labels: Sequence[Labels | None], name: str) -> list[str]:
-    """What the planner may ask for. Paraphrases are learned, but not listed."""
-    texts = {task for episode in episodes for task in episode.tasks}
-    texts |= {subtask.command for each in labels if each for subtask in each.subtasks}
+    """What the planner may ask for: nothing that only failed, and no paraphrase."""
+    texts = set()
+    for episode, own in zip(episodes, labels, strict=True):
+        texts |= {episode.tasks[frame] for frame in frames_to_learn(episode, own, 1).tolist()}
+        texts |= {s.command for s in own.subtasks if s.succeeded is not False} if own else set()
     commands = sorted(filter(words, texts))
     if not commands:
         raise BadInputError(

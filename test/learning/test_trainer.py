@@ -225,6 +225,7 @@ def test_labels_give_wordings_and_reasoning_and_keep_failures_out(tmp_path):
     episodes = [aloha_episode(0, 30), aloha_episode(1, 30)]
     source, table = prepare(episodes, [labels, None], 'data', Recipe(head='flow'), Run(tmp_path))
     assert len(table) == 50 and 'get it' in source.commands and 'fetch it' not in source.commands
+    assert 'drop it' not in source.commands
     assert {'reach', 'get it', 'fetch it'} < set(texts_of(table.columns['command'][:20]))
     told = texts_of(table.columns['reasoning'])
     assert told[0].splitlines()[:3] == [
