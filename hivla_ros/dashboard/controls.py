@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Job = Literal['autonomy', 'record', 'arms']
+Job = Literal['autonomy', 'record', 'replay', 'arms']
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ _PARK = Control('park', 'park', 'p', 'Move the arms to their sleep pose')
 _TAKE_OVER = Control('take_over', 'take over', 't', 'Move the leaders, then drive with them')
 CONTROLS: dict[Job, tuple[tuple[Control, ...], ...]] = {
     'arms': ((STOP, _RESUME, _PARK),),
+    'replay': ((STOP, _RESUME, _PARK),),
     'autonomy': (
         (
             STOP,

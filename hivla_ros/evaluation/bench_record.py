@@ -7,6 +7,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+import psutil  # type: ignore[import-untyped]
+
 from hivla_ros.contract import topics
 from hivla_ros.contract.errors import HivlaError
 from hivla_ros.contract.events import Hands, TickReport
@@ -14,13 +16,12 @@ from hivla_ros.contract.recorder_events import RecorderStatus
 from hivla_ros.contract.settings import Settings, make_settings
 from hivla_ros.data.datasets import open_dataset
 from hivla_ros.data.recording.parts import read_parts
+from hivla_ros.evaluation import DATA_VARIABLE
 from hivla_ros.evaluation import bench_record_writers as writers
-from hivla_ros.nodes.client import Client
 from hivla_ros.nodes.session import private_graph
 from hivla_ros.rig.files import load_rig
 from hivla_ros.sim.tasks import PLACEMENTS
 
-DATA_VARIABLE = 'HIVLA_BENCH_DATA'
 _COMMAND_SECONDS, _TURNAROUNDS = 8, 5
 _FLAT_MB = 32
 """The most that memory may grow in ten minutes, in which 66,000 MB of pictures pass through."""
@@ -84,29 +85,27 @@ def _live(settings: Settings, seconds: float) -> dict[str, Any]:
         client.node.on_event(topics.TICKS, TickReport, reports.append)
         client.node.on_event(topics.RECORDER_STATUS, RecorderStatus, statuses.append)
         move_hands = client.node.event_publisher(topics.SIM_HANDS)
-        _call(client, 'take_over')
+        client.require('take_over')
         client.wait_until(lambda: client.gate and client.gate.state == 'teleop', 'teleop', 60)
         client.call('recorder/keep')  # Refused, but the service has been found.
-        _call(client, 'recorder/start')
+        client.require('recorder/start')
         reports.clear()
-        process, commands = (
-            Path(f'/proc/{graph.processes["recorder"].pid}'),
-            itertools.cycle(PLACEMENTS),
-        )
-        start, cpu, memory = time.monotonic(), _cpu_seconds(process), list[float]()
+        process = psutil.Process(graph.processes['recorder'].pid)
+        commands = itertools.cycle(PLACEMENTS)
+        start, cpu, memory = time.monotonic(), sum(process.cpu_times()[:2]), list[float]()
         while time.monotonic() - start < seconds:
             if len(memory) % _COMMAND_SECONDS == 0:
                 move_hands(Hands(command=next(commands)))
             client.pause(1.0)
             memory.append(_resident_mb(process))
-        lasted, cpu, waits = time.monotonic() - start, _cpu_seconds(process) - cpu, []
+        lasted, cpu, waits = time.monotonic() - start, sum(process.cpu_times()[:2]) - cpu, []
         for _ in range(_TURNAROUNDS):
             ended = time.monotonic()
-            _call(client, 'recorder/keep')
-            _call(client, 'recorder/start')
+            client.require('recorder/keep')
+            client.require('recorder/start')
             waits.append(time.monotonic() - ended)
             client.pause(0.5)
-        _call(client, 'recorder/discard')
+        client.require('recorder/discard')
     kept = sorted(Path(settings.recorder.folder).glob('*.mcap'))
     if len(kept) != _TURNAROUNDS or not kept[0].name.endswith('000000.mcap'):
         raise HivlaError(f'{len(kept)} of {_TURNAROUNDS} episodes were kept.')
@@ -127,18 +126,7 @@ def _live(settings: Settings, seconds: float) -> dict[str, Any]:
     }
 
 
-def _call(client: Client, service: str) -> None:
-    accepted, message = client.call(service)
-    if not accepted:
-        raise HivlaError(f'{service} was refused: {message}')
-
-
-def _cpu_seconds(process: Path) -> float:
-    fields = (process / 'stat').read_text().rpartition(')')[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf('SC_CLK_TCK')
-
-
-def _resident_mb(process: Path) -> float:
+def _resident_mb(process: psutil.Process) -> float:
     """Without the middleware's shared segments, which fill up once and are not ours alone."""
-    _, resident, shared, *_ = map(int, (process / 'statm').read_text().split())
-    return (resident - shared) * os.sysconf('SC_PAGE_SIZE') / 1e6
+    memory = process.memory_info()
+    return (memory.rss - memory.shared) / 1e6

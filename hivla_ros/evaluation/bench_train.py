@@ -16,6 +16,7 @@ from hivla_ros.contract.settings import Settings
 from hivla_ros.data.datasets import open_dataset
 from hivla_ros.data.episode import Episode
 from hivla_ros.data.exporting import export
+from hivla_ros.evaluation import DATA_VARIABLE
 from hivla_ros.learning.batches import Batches, read_rows
 from hivla_ros.learning.fitting import Run
 from hivla_ros.learning.policy_training import PolicyTrainer
@@ -24,7 +25,6 @@ from hivla_ros.learning.recorded_policy import prepare
 from hivla_ros.policy.foreign import lerobot_process
 from hivla_ros.policy.preprocessing import Tokenizer
 
-DATA_VARIABLE = 'HIVLA_BENCH_DATA'
 BATCH, PASSES, STEPS = 8, 5, 100
 """LeRobot's default batch, and far fewer passes over the data than any training makes."""
 MAX_WAIT = 0.05

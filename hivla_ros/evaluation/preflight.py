@@ -14,7 +14,7 @@ from hivla_ros.contract.findings import Finding, judged
 from hivla_ros.contract.settings import EXPERT, Settings
 from hivla_ros.control.checker import Checker
 from hivla_ros.policy.interface import Observation
-from hivla_ros.policy.opening import describe_policy, open_policy
+from hivla_ros.policy.opening import describe_policy, is_server, open_policy
 from hivla_ros.policy.training_range import usual_states
 from hivla_ros.rig.description import Rig
 from hivla_ros.sim.policies import open_scene, refuse_shipped_models
@@ -69,7 +69,7 @@ def check_policy(settings: Settings, rig: Rig, pose: Array | None) -> list[Findi
         return [judged(not rig.hardware, 'policy', 'the scripted expert', 'Use it on the twin.')]
     if rig.hardware and not (settings.policy or settings.shadow):
         return [Finding('note', 'policy', 'none was named', 'To check one, add --policy.')]
-    if pose is None and '://' in settings.policy:
+    if pose is None and is_server(settings):
         return [Finding('note', 'policy', 'a server is not asked with --offline')]
     try:
         about = describe_policy(settings, rig)

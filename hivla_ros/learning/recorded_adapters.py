@@ -11,6 +11,7 @@ from hivla_ros.data.episode import Episode
 from hivla_ros.data.labels import Labels
 from hivla_ros.learning.attempts import Account, accounts_of
 from hivla_ros.learning.fitting import Run
+from hivla_ros.learning.labelling.stills import fixed_cameras
 from hivla_ros.learning.lora import SCALE
 from hivla_ros.learning.plan_fitting import fit_planner
 from hivla_ros.learning.recorded_plans import recorded_syllabus
@@ -70,13 +71,6 @@ def _accounts(episodes: Sequence[Episode], labels: Sequence[Labels | None]) -> l
 
 
 def _overview_camera(episode: Episode) -> str:
-    """The first that does not move with an arm, and the overhead one if there is such."""
     if not episode.cameras:
         raise BadInputError(f'{episode.name} has no camera, and a detector needs pictures.')
-    mounted = (
-        {name for name, each in episode.rig.cameras.items() if each.arm} if episode.rig else ()
-    )
-    return min(
-        episode.cameras,
-        key=lambda name: (name in mounted or 'wrist' in name, not name.endswith(('high', 'top'))),
-    )
+    return [*fixed_cameras(episode), *episode.cameras][0]

@@ -1,24 +1,17 @@
 """A VLM that answers in plain text: on an OpenAI-compatible server, or through `transformers`."""
 
 import contextlib
-import json
-import re
 from collections.abc import Iterator
 from typing import Any, Protocol
 
 from PIL import Image
 
 from hivla_ros.agent.chat_client import ChatClient
+from hivla_ros.agent.replies import parse_object, schema_of, spoken, text_field
 from hivla_ros.contract.arrays import Images
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.settings import VlmSettings
 
-_SCHEMA = {
-    'type': 'object',
-    'properties': {'answer': {'type': 'string'}},
-    'required': ['answer'],
-    'additionalProperties': False,
-}
 _REPLY_TIMEOUT = 180
 
 
@@ -39,16 +32,13 @@ class ServerVlm:
     def ask(self, pictures: Images, prompt: str, tokens: int) -> str:
         """A server's model may think first, so it is not held to `tokens`."""
         prompt += '\nReply as JSON: {"answer": "..."}.'
-        return self._client.ask(pictures, prompt, _SCHEMA, _answer)
+        return self._client.ask(pictures, prompt, schema_of(answer=text_field()), _answer)
 
 
 def _answer(reply: str) -> str:
     """Not every server keeps to the schema. Whatever comes is judged like any other answer."""
-    reply = reply.rpartition('</think>')[2].strip()
-    with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
-        answer = json.loads(re.sub(r'^```\w*|```$', '', reply))['answer']
-        return '\n'.join(map(str, answer)) if isinstance(answer, list) else str(answer)
-    return reply
+    answer = parse_object(reply).get('answer', spoken(reply) or '')
+    return '\n'.join(map(str, answer)) if isinstance(answer, list) else str(answer)
 
 
 @contextlib.contextmanager
