@@ -45,7 +45,8 @@ class Knocker:
     def __call__(self) -> None:
         twin = self._twin
         for item in twin.scene.items:
-            is_lifted = twin.position(item)[2] > twin.scene.things[item].lift + 0.025
+            resting = twin.rig.table_height + twin.scene.things[item].lift
+            is_lifted = twin.position(item)[2] > resting + 0.025
             if not self.has_knocked and is_lifted and twin.holder(item):
                 self._ticks_left -= 1
                 if self.has_knocked:
