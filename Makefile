@@ -8,6 +8,8 @@ ifdef ROS_DISTRO
 # A sourced ROS installation supplies rclpy, for its own Python. The pins are for the wheels' Python.
 PYTHON ?= /usr/bin/python3
 VENV_OPTIONS := --system-site-packages
+USES_ROS := true
+OTHER_ROS := .venv was made with no ROS 2 sourced. Delete .venv, and try again.
 DEMO_EXTRAS := twin,data,realsense,cpu,vlm,train
 TEST_EXTRAS := test,tensorrt-rtx
 else
@@ -15,14 +17,16 @@ else
 PYTHON ?= $(shell for python in python3 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info[:2] not in [(3, 11), (3, 12)])' 2>/dev/null \
 	&& echo $$python && break; done)
+USES_ROS := false
+OTHER_ROS := .venv was made with ROS 2 sourced. Source it again, or delete .venv.
 PINS := --constraint constraints.txt
 DEMO_EXTRAS := demo
 TEST_EXTRAS := test,tensorrt-rtx,interfaces
 endif
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check $(PINS)
-SYSTEM_INSTALL := scripts/install_system_packages.sh
+UNPACK := scripts/unpack_packages.sh
 
-.PHONY: demo setup test lint lerobot gym-aloha
+.PHONY: demo setup test lint lerobot gym-aloha same-ros
 
 # Through the environment, so that the shell never reads the task's words.
 demo: export HIVLA_TASK := $(value TASK)
@@ -45,12 +49,17 @@ lint: .venv/test-ready
 
 .venv/COLCON_IGNORE:
 	@test -n "$(PYTHON)" || { echo 'Install Python 3.11 or 3.12, or name one with PYTHON=.' >&2; exit 1; }
-	$(PYTHON) -m venv $(VENV_OPTIONS) .venv
+	scripts/make_venv.sh $(PYTHON) $(VENV_OPTIONS)
 	touch $@
 
-.venv/demo-ready: .venv/COLCON_IGNORE setup.py constraints.txt
+# The wheels' rclpy and an installation's do not mix.
+same-ros: .venv/COLCON_IGNORE
+	@grep -q '^include-system-site-packages = $(USES_ROS)' .venv/pyvenv.cfg \
+		|| { echo '$(OTHER_ROS)' >&2; exit 1; }
+
+.venv/demo-ready: .venv/COLCON_IGNORE setup.py constraints.txt | same-ros
 	$(INSTALL) --editable '.[$(DEMO_EXTRAS)]'
-	$(SYSTEM_INSTALL) "Mesa's EGL, which the twin's cameras need" \
+	$(UNPACK) "Mesa's EGL (for the twin's cameras)" \
 		"$(BIN)/python -c 'import hivla_ros.sim, mujoco; mujoco.GLContext(1, 1).free()'" \
 		libegl1 libegl-mesa0 libgl1-mesa-dri libgl1 libopengl0
 	$(BIN)/python -m hivla_ros.agent.download
@@ -58,12 +67,11 @@ lint: .venv/test-ready
 
 .venv/test-ready: .venv/demo-ready
 	$(INSTALL) --editable '.[$(TEST_EXTRAS)]'
-	$(SYSTEM_INSTALL) 'libusb, which librealsense needs' "$(BIN)/python -c 'import pyrealsense2'" libusb-1.0-0
+	$(UNPACK) 'libusb (for librealsense)' "$(BIN)/python -c 'import pyrealsense2'" libusb-1.0-0
 	touch $@
 
 .venv/interfaces-ready: .venv/test-ready $(shell find test/interfaces -type f)
-	$(SYSTEM_INSTALL) 'a C++ compiler, for the message packages' 'c++ --version' g++
-	scripts/build_interfaces.sh .venv
+	scripts/build_interfaces.sh
 	touch $@
 
 # LeRobot's own code exports its checkpoints, and needs a newer Python than Humble has.

@@ -19,6 +19,8 @@ if ! cmp -s $requirements $venv/installed.txt; then
   cp $requirements $venv/installed.txt
 fi
 
+find .venv/lib -maxdepth 3 -name use_unpacked.pth -exec cp {} $venv/lib/python3.10/site-packages \;
+
 # Every module must at least parse there, the nodes and launch files too.
 $venv/bin/python -m compileall -q hivla_ros launch
 $venv/bin/python -m pytest -p no:cacheprovider -k "not fifty_human" \
