@@ -4,7 +4,7 @@
   <name>hivla_ros</name>
   <version>0.1.0</version>
   <description>Tasks in plain words for a two-armed ALOHA: a VLM planner over a real-time VLA controller.</description>
-  <maintainer email="maintainers@example.invalid">The hivla_ros maintainers</maintainer>
+  <maintainer email="maintainers@users.noreply.hivlaros.example">The hivla_ros maintainers</maintainer>
   <license>Apache-2.0</license>
 
   <exec_depend>builtin_interfaces</exec_depend>

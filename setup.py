@@ -26,15 +26,23 @@ EXTRAS = {
     'tensorrt': ['tensorrt>=10', 'cuda-bindings', 'tokenizers'],
     'tensorrt-rtx': ['tensorrt-rtx', 'cuda-bindings', 'tokenizers'],
     'ray': ['ray>=2.40'],
-    'test': ['pytest', 'hypothesis', 'ruff', 'mypy', 'types-PyYAML', 'import-linter', 'psutil'],
+    'test': ['pytest>=8', 'hypothesis', 'ruff', 'mypy', 'types-PyYAML', 'import-linter', 'psutil'],
 }
 # `transformers serve` is the real chat server that the tests talk to.
 EXTRAS['test'] += ['fastapi', 'uvicorn', 'openai']
-# `rosbags` is an independent reader of what we record.
 EXTRAS['test'] += ['pytest-rerunfailures', 'pytest-timeout', 'pytest-xdist']
+EXTRAS['test'] += ['catkin-pkg', 'setuptools>=70.1']
+# `rosbags` is an independent reader of what we record.
 EXTRAS['test'] += ['rosbags', *EXTRAS['realsense']]
 EXTRAS['demo'] = [
     need for extra in ('ros', 'twin', 'data', 'cpu', 'vlm', 'train') for need in EXTRAS[extra]
+]
+
+# `glob` follows the links in hivla_ros/rig, so an installed package has config/ and urdf/ inside.
+PACKAGE_DATA = [
+    path.removeprefix('hivla_ros/')
+    for path in glob('hivla_ros/**/*.*', recursive=True)
+    if not path.endswith('.py') and '__pycache__' not in path
 ]
 
 setup(
@@ -44,19 +52,7 @@ setup(
     license='Apache-2.0',
     python_requires='>=3.10',
     packages=find_packages(include=['hivla_ros*']),
-    package_data={
-        'hivla_ros': [
-            'pretrained/*/*',
-            'rig/config/*.*',
-            'rig/config/rviz/*',
-            'rig/urdf/*',
-            '*/*.xml',
-            '*/*.yaml',
-            'sim/scenes/*.yaml',
-            'rig/config/sweeps/*',
-            'evaluation/report/*.html',
-        ],
-    },
+    package_data={'hivla_ros': PACKAGE_DATA},
     data_files=[
         ('share/ament_index/resource_index/packages', ['resource/hivla_ros']),
         ('share/hivla_ros', ['package.xml']),
