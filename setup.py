@@ -26,7 +26,7 @@ EXTRAS = {
     'tensorrt': ['tensorrt>=10', 'cuda-bindings', 'tokenizers'],
     'tensorrt-rtx': ['tensorrt-rtx', 'cuda-bindings', 'tokenizers'],
     'ray': ['ray>=2.40'],
-    'test': ['pytest>=8', 'hypothesis', 'ruff', 'mypy', 'types-PyYAML', 'import-linter', 'psutil'],
+    'test': ['pytest>=8', 'hypothesis', 'ruff', 'mypy', 'types-PyYAML', 'import-linter'],
 }
 # `transformers serve` is the real chat server that the tests talk to.
 EXTRAS['test'] += ['fastapi', 'uvicorn', 'openai']
@@ -71,6 +71,7 @@ setup(
         'numpy>=1.21',
         'opencv-python-headless',
         'pillow>=10.1',
+        'psutil',
         'pydantic>=2.7',
         'pyyaml',
         'rich',
