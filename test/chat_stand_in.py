@@ -65,13 +65,13 @@ class _Handler(BaseHTTPRequestHandler):
             reply = Reply(404, 'Not Found')
         if not reply.status:
             return
-        text = reply.body if isinstance(reply.body, str) else json.dumps(reply.body)
+        text = reply.body if isinstance(reply.body, str | bytes) else json.dumps(reply.body)
         with contextlib.suppress(ConnectionError):  # The client may have given up.
             self.send_response(reply.status)
             for name, value in reply.headers.items():
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(text.encode())
+            self.wfile.write(text if isinstance(text, bytes) else text.encode())
             while reply.trickle and not self.server.closing.wait(0.02):
                 self.wfile.write(b' ')
 

@@ -23,6 +23,7 @@ from hivla_ros.agent.chat_wire import (
     seconds_to_wait,
 )
 from hivla_ros.agent.interface import ModelError, UnusableReplyError
+from hivla_ros.agent.replies import one_line
 from hivla_ros.contract.arrays import Images
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.settings import VlmSettings
@@ -31,6 +32,8 @@ ATTEMPTS = 3
 BACKOFF = 0.25
 MAX_TOKENS, MAX_THINKING_TOKENS = 2048, 8192
 MAX_REPLY_BYTES = 4 * 2**20
+_SHORTEST_SECRET = 4
+"""A shorter key is a placeholder, and masking it would garble the text."""
 _CHECK_URL = 'Check that it is running and that `server` is its URL up to /v1.'
 _REMINDER = 'Your last reply was unusable{}. Reply with {} and nothing else.'
 _REMEDIES = {
@@ -157,7 +160,8 @@ class ChatClient:
             self.model = names[0]
         if self.model in names:
             return
-        choices = f'It lists: {", ".join(names) or "no models"}.'
+        listed = one_line(self._redact(', '.join(names)))
+        choices = f'It lists: {listed or "no models"}.'
         if not self.model:
             raise self._error(f'needs `model` to be set. {choices}')
         try:  # Lists can be incomplete or absent, so only a real request tells.
@@ -186,9 +190,9 @@ class ChatClient:
         self._refused = refused  # Only now is it clear that those fields were at fault.
         try:
             # A model's words go on into `task_status`, and so into recordings.
-            completion = read_completion(json.loads(reply))
+            completion = read_completion(reply)
             return replace(completion, text=self._redact(completion.text))
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except ValueError:
             raise _AttemptError(f'sent no chat reply: {self._quote(reply)}. {_CHECK_URL}') from None
 
     def _retry(self, attempt: Callable[[float], _T]) -> _T:
@@ -218,14 +222,19 @@ class ChatClient:
 
     async def _exchange(self, path: str, body: dict[str, Any] | None) -> str:
         url, data = httpx.URL(f'{self._url}/{path}'), bytearray()
-        headers = {'Authorization': f'Bearer {self._key}'} if self._key else {}
+        # A compressed reply would be unpacked before its size could be checked.
+        headers = {'Accept-Encoding': 'identity', 'Content-Type': 'application/json'}
+        headers |= {'Authorization': f'Bearer {self._key}'} if self._key else {}
         try:
             http = httpx.AsyncClient(verify=self._tls, trust_env=not is_local(url), timeout=None)
         except (ImportError, ValueError, httpx.InvalidURL):
             raise self._error('is behind an unusable proxy. Check the *_PROXY variables.') from None
-        method = 'POST' if body else 'GET'
-        async with http, http.stream(method, url, json=body, headers=headers) as response:
-            async for chunk in response.aiter_bytes():
+        # In ASCII, as a model's words may hold half a character, which UTF-8 cannot carry.
+        method, content = ('POST', json.dumps(body)) if body else ('GET', None)
+        async with http, http.stream(method, url, content=content, headers=headers) as response:
+            if response.headers.get('Content-Encoding', '').lower() not in ('', 'identity'):
+                raise self._error('compressed its reply unasked. Turn that off, or in its proxy.')
+            async for chunk in response.aiter_raw():
                 data += chunk
                 if len(data) > MAX_REPLY_BYTES:
                     raise self._error(f'sent more than {MAX_REPLY_BYTES} bytes. {_CHECK_URL}')
@@ -241,7 +250,9 @@ class ChatClient:
 
     def _redact(self, text: str) -> str:
         """Some servers repeat the key in their errors."""
-        for form in (self._key, self._key.replace('/', r'\/')) if self._key else ():
+        for form in (
+            (self._key, self._key.replace('/', r'\/')) if len(self._key) >= _SHORTEST_SECRET else ()
+        ):
             text = text.replace(form, '***')
         return text
 

@@ -5,6 +5,7 @@ import contextlib
 import email.utils
 import io
 import ipaddress
+import json
 import math
 import re
 import time
@@ -41,8 +42,15 @@ class Completion:
         return [share / total for share in shares] if first in labels and total > 0 else None
 
 
-def read_completion(reply: Any) -> Completion:
-    """Anything but a chat reply raises one of Python's own errors."""
+def read_completion(body: str) -> Completion:
+    """Raises ValueError for anything but a chat reply."""
+    try:
+        return _completion(json.loads(body))
+    except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise ValueError('it is no chat reply') from error
+
+
+def _completion(reply: Any) -> Completion:
     choice = reply['choices'][0]
     message = choice['message']
     text = message.get('content') or ''

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-_MAX_COMMAND, _MAX_LINE = 200, 1000
+MAX_COMMAND, MAX_LINE = 200, 1000
 _NEGATED = re.compile(r"(?i)(\b(not|never|cannot|avoid|instead of)|n['\u2019]t)\b")
 
 
@@ -27,7 +27,7 @@ def spoken(reply: str) -> str | None:
 
 
 def one_line(text: str) -> str:
-    return ''.join(filter(str.isprintable, ' '.join(text[:_MAX_LINE].split())))
+    return ''.join(filter(str.isprintable, ' '.join(text[:MAX_LINE].split())))
 
 
 def parse_text(reply: str) -> str | None:
@@ -65,7 +65,7 @@ def parse_reply(reply: str, options: Sequence[str]) -> tuple[str, str] | None:
         pairs = json.loads(text[start:end], object_pairs_hook=list)
     except (ValueError, RecursionError):
         bare = re.sub(r'(?is)^(?:answer|command):|^\{\s*\W?answer\W?:(.*)\}$', r'\1', text)
-        refusal = re.fullmatch(r'(?i)\s*(cannot): *(.+)', bare)
+        refusal = re.fullmatch(r'(?i)\s*(cannot):(.+)', bare)
         answer, reason = refusal.groups() if refusal else (bare, '')
     else:
         answers = [value for key, value in pairs if key in ('answer', 'command')]
@@ -75,7 +75,8 @@ def parse_reply(reply: str, options: Sequence[str]) -> tuple[str, str] | None:
         prose = f'{text[:start]}\n{text[end:]}'
         # Words such as "no" and "done" are ordinary prose unless they stand alone.
         named = {_plain(part) for part in re.split('[.!,:;\n]', prose)} & known.keys()
-        named |= {option for option in known if ' ' in option and option in _plain(prose)}
+        words = _plain(prose)
+        named |= {option for option in known if ' ' in option and option in words}
         clause = re.split('[.!?,;\n]', text[:start].rstrip())[-1]
         clause += ' ' + re.split('[.!?,;\n]', text[end:])[0]
         if named - {_plain(answer)} or '{' in prose or _NEGATED.search(clause):
@@ -88,7 +89,7 @@ def parse_reply(reply: str, options: Sequence[str]) -> tuple[str, str] | None:
 
 def _is_command(text: str) -> bool:
     """Not a verdict with words after it, nor the prompt's own placeholder."""
-    plain = text.isprintable() and len(text) <= _MAX_COMMAND and bool(re.match(r' *\w', text))
+    plain = text.isprintable() and len(text) <= MAX_COMMAND and bool(re.match(r' *\w', text))
     return plain and not re.match(r"(?i) *(done|ask|cannot|can not|can't|none|null)\b", text)
 
 

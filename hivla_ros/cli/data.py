@@ -6,14 +6,13 @@ from typing import Any
 
 from hivla_ros.cli.report import Report, as_table
 from hivla_ros.contract.errors import BadInputError
+from hivla_ros.contract.events import clean_task
 from hivla_ros.data.conventions import Hints, fitted_to
 from hivla_ros.data.datasets import format_of, read_episodes
 from hivla_ros.data.episode import Episode
 from hivla_ros.data.exporting import export
 from hivla_ros.data.inspection import find_warnings, printable, sample_for_pictures
-from hivla_ros.data.label_carrying import carry_labels
 from hivla_ros.data.recording.reader import set_aside
-from hivla_ros.data.review import write_review
 from hivla_ros.rig.files import load_rig
 
 _ONLY_FOR = {
@@ -42,6 +41,8 @@ def episodes_from(args: argparse.Namespace) -> list[Episode]:
 
 
 def _hints(args: argparse.Namespace) -> Hints:
+    if args.task:
+        clean_task(args.task)
     return Hints(args.grippers, args.colour_order, args.first_arm, args.rate, args.task, args.skip)
 
 
@@ -71,6 +72,8 @@ def _info(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _review(args: argparse.Namespace) -> dict[str, Any]:
+    from hivla_ros.data.review import write_review
+
     episodes = episodes_from(args)
     warnings = find_warnings(episodes, sample_for_pictures(episodes))
     write_review(episodes, warnings, args.out)
@@ -78,6 +81,8 @@ def _review(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _convert(args: argparse.Namespace) -> dict[str, Any]:
+    from hivla_ros.data.label_carrying import carry_labels
+
     for option, formats in _ONLY_FOR.items():
         if getattr(args, option) and args.to not in formats:
             raise BadInputError(

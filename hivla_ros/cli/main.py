@@ -31,7 +31,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         report = _failure(f'{error}. Check the path, its permissions and the free space.', 2)
     except ModuleNotFoundError as error:
-        report = _failure(f'This needs the package {error.name}. Run `make setup`.', 2)
+        remedy = 'Run `make setup`, or install with pip and the extra `demo`.'
+        report = _failure(f'This needs the package {error.name}. {remedy}', 2)
+    except MemoryError:
+        report = _failure('Memory ran out. Give a smaller input, or free some memory.', 1)
     except KeyboardInterrupt:
         report = _failure('Interrupted.', 1)
         report.values['outcome'] = 'stopped'

@@ -167,11 +167,13 @@ class TwinState(Record):
 
 def clean_task(text: str) -> str:
     """A task on one line, or an error if there are no words or too many."""
+    if len(text) <= MAX_TASK_LENGTH:
+        text = unicodedata.normalize('NFKC', text)  # One character can become eighteen.
     if len(text) > MAX_TASK_LENGTH:
         raise BadInputError(
             f'The task has {len(text)} characters, and the limit is {MAX_TASK_LENGTH}. Shorten it.'
         )
-    text = ' '.join(unicodedata.normalize('NFKC', text).split())
+    text = ' '.join(text.split())
     task = ''.join(filter(str.isprintable, text)).strip()
     if not task:
         raise BadInputError(

@@ -1,7 +1,7 @@
 """The base of every validated record, and errors that say which key is wrong and how to mend it."""
 
 import difflib
-import re
+import reprlib
 import typing
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import pydantic
 import yaml
 
+from hivla_ros.contract import yaml_text
 from hivla_ros.contract.errors import BadInputError
 
 MAX_FILE_BYTES = 1 << 20
@@ -54,43 +55,23 @@ def validate(model: type[Model], values: Any, source: str) -> Model:
 def read_file(path: Path) -> Any:
     """The content of a YAML or JSON file."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
+        with path.open('rb') as file:  # A pipe or a device does not tell its size.
+            content = file.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
             raise BadInputError(f'{path} is over the limit of 1 MiB. Is it the right file?')
-        return yaml.load(path.read_bytes(), _StrictLoader)
+        return yaml_text.parse(content)
     except OSError as error:
         raise BadInputError(f'Cannot read {path}: {error.strerror}. Check the path.') from None
-    except (yaml.YAMLError, RecursionError) as error:
-        reason = ' '.join(str(error).split())
-        raise BadInputError(
-            f'{path} cannot be parsed ({reason}). Mend it, with plain spaces only, or restore it.'
-        ) from None
-
-
-class _StrictLoader(yaml.SafeLoader):
-    """Refuses a repeated key, where PyYAML would silently keep the last."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(
-                        None, None, f'{key.value!r} is repeated', key.start_mark
-                    )
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-def _whole_number(loader: _StrictLoader, node: yaml.ScalarNode) -> int | str:
-    """PyYAML would read a serial number with a leading zero as octal."""
-    return node.value if re.fullmatch(r'0\d+', node.value) else loader.construct_yaml_int(node)
-
-
-_StrictLoader.add_constructor('tag:yaml.org,2002:int', _whole_number)
+    except yaml.YAMLError as error:
+        reason = ' '.join(str(error).replace('in "<byte string>",', 'at').split())
+        remedy = 'Mend it, with plain spaces only, or restore it.'
+        if isinstance(error, yaml_text.OverLimitError):
+            remedy = 'Make it smaller, with fewer aliases and levels.'
+        raise BadInputError(f'{path} cannot be parsed ({reason:.400}). {remedy}') from None
 
 
 def _explain(model: type[pydantic.BaseModel], problem: Any) -> str:
-    path = [str(part) for part in problem['loc']]
+    path = [str(part)[:100] for part in problem['loc']]
     key = '.'.join(path)
     if problem['type'] == 'missing':
         return f'{key!r} is missing. Add it.'
@@ -109,7 +90,8 @@ def _explain(model: type[pydantic.BaseModel], problem: Any) -> str:
     if problem['input'] is None:
         return f'{key or "the file"} is empty. Fill it in, or leave it out.'
     if isinstance(problem['input'], dict | list):
-        if len(repr(problem['input'])) < 60 and key:
+        # From a server, it may be too deep or too large to write out.
+        if key and '...' not in (brief := reprlib.repr(problem['input'])) and len(brief) < 60:
             return f'{key} is {problem["input"]!r}. {message}.'
         return f'{key}: {message}.' if key else f'{message}.'
     return f'{key or "the content"} is {problem["input"]!r:.60}. {message}.'

@@ -12,8 +12,6 @@ from hivla_ros.data import conventions
 from hivla_ros.data.conventions import NO_HINTS, Hints
 from hivla_ros.data.episode import Episode
 from hivla_ros.data.files import refuse_unfinished
-from hivla_ros.data.hdf5 import read_files
-from hivla_ros.data.lerobot import read_dataset
 from hivla_ros.data.recording.reader import kept_files, read_episode, set_aside
 
 Format = Literal['lerobot', 'hdf5', 'mcap']
@@ -28,9 +26,11 @@ def open_dataset(path: Path, hints: Hints = NO_HINTS) -> list[Episode]:
 
 
 def read_episodes(path: Path, hints: Hints = NO_HINTS) -> list[Episode]:
-    """As `open_dataset`, but whatever the values are."""
+    """As `open_dataset`, but whatever the values are. Only its format's libraries are loaded."""
     kind = format_of(path)
     if kind == 'hdf5':
+        from hivla_ros.data.hdf5 import read_files
+
         episodes = read_files(_unskipped(_files(path, kind), hints), hints)
     elif hints.first_arm or hints.rate or (kind == 'mcap' and hints.grippers):
         raise BadInputError(
@@ -39,6 +39,8 @@ def read_episodes(path: Path, hints: Hints = NO_HINTS) -> list[Episode]:
         )
     else:
         if kind == 'lerobot':
+            from hivla_ros.data.lerobot import read_dataset
+
             episodes = read_dataset(path, hints)
         else:
             episodes = [read_episode(file) for file in _unskipped(kept_files(path), hints)]

@@ -10,14 +10,12 @@ from typing import Any
 import numpy as np
 
 from hivla_ros.contract.errors import BadInputError
-from hivla_ros.data import conventions, hdf5_writer
+from hivla_ros.data import conventions
 from hivla_ros.data.conventions import Grippers, aloha_joints
 from hivla_ros.data.datasets import made_alike, require_finite
 from hivla_ros.data.episode import Episode
 from hivla_ros.data.files import staged_folder
-from hivla_ros.data.lerobot_writer import LeRobotWriter
 from hivla_ros.data.pictures import Footage, decoding
-from hivla_ros.data.recording.importing import write_episode
 from hivla_ros.data.workers import Workers
 from hivla_ros.rig.gripper_scales import SCALES
 
@@ -55,10 +53,14 @@ def export(
     episodes = [conventions.to_scale(episode, grippers) for episode in episodes]
     with staged_folder(out) as folder:
         if to == 'hdf5':
-            hdf5_writer.write_files(episodes, folder, grippers, compress, pad)
+            from hivla_ros.data.hdf5_writer import write_files
+
+            write_files(episodes, folder, grippers, compress, pad)
         elif to == 'mcap':
             _write_recording(episodes, folder)
         else:
+            from hivla_ros.data.lerobot_writer import LeRobotWriter
+
             LeRobotWriter(episodes, folder, _VERSIONS[to], language_column).write(grippers)
     if to == 'hdf5' and pad and len(lengths := set(map(len, episodes))) > 1:
         remarks.append(
@@ -120,6 +122,8 @@ def _with_shared_arrays(episodes: Sequence[Episode], remarks: list[str]) -> list
 
 
 def _write_recording(episodes: Sequence[Episode], folder: Path) -> None:
+    from hivla_ros.data.recording.importing import write_episode
+
     workers = Workers(episodes)
 
     def write(index: int) -> None:

@@ -7,28 +7,30 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-import av
-import pyarrow
-
 from hivla_ros.contract.errors import BadInputError
+from hivla_ros.data.limits import OverLimitError
 
 UNFINISHED = 'UNFINISHED'
 _DAMAGE = (OSError, LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
 
 
 @contextlib.contextmanager
-def reading(path: Path) -> Iterator[Path]:
+def reading(path: Path, *damage: type[Exception]) -> Iterator[Path]:
+    """`damage` adds the errors of the library that reads it."""
+    caught: tuple[type[Exception], ...] = (*_DAMAGE, RuntimeError, MemoryError, *damage)
     try:
         yield path
-    except (*_DAMAGE, RuntimeError, pyarrow.ArrowException, av.FFmpegError) as error:
-        cause = str(error).rstrip('.')
+    except caught as error:
+        cause, remedy = str(error).rstrip('.'), 'Restore it, or export the dataset again.'
         if isinstance(error, KeyError):
             cause = f'it lacks {error}'
         elif isinstance(error, FileNotFoundError):
             cause = 'it is missing'
-        raise BadInputError(
-            f'Cannot read {path}: {cause:.400}. Restore it, or export the dataset again.'
-        ) from None
+        elif isinstance(error, MemoryError):
+            cause, remedy = 'it needs more memory than there is', OverLimitError.remedy
+        elif isinstance(error, OverLimitError):
+            remedy = error.remedy
+        raise BadInputError(f'Cannot read {path}: {cause:.400}. {remedy}') from None
 
 
 def refuse_unfinished(path: Path) -> None:
@@ -54,11 +56,8 @@ def staged_folder(out: Path) -> Iterator[Path]:
     stage.mkdir(parents=True, exist_ok=True)
     if any(stage.iterdir()) and not (stage / UNFINISHED).exists():
         raise BadInputError(f'{stage} is in the way. Move it, or name another output.')
-    with (stage / UNFINISHED).open('a') as marker:
-        try:
-            fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise BadInputError(f'Another command is writing {out}. Wait for it.') from None
+    with held_alone(stage, f'Another command is writing {out}. Wait for it.'):
+        (stage / UNFINISHED).touch()
         folder = stage / 'output'
         try:
             shutil.rmtree(folder, ignore_errors=True)

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,10 +15,11 @@ import numpy as np
 
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.schema import validate
-from hivla_ros.data import conventions
+from hivla_ros.data import conventions, limits
 from hivla_ros.data.conventions import Grippers, Hints, aloha_joints
 from hivla_ros.data.episode import Episode
 from hivla_ros.data.files import reading
+from hivla_ros.data.limits import MAX_WIDTH, Allowance, require_at_most
 from hivla_ros.data.notes import HDF5_NOTES, SUBTASK_INDEX, Hdf5Notes, split_side_arrays
 from hivla_ros.data.pictures import Footage, Picture, as_rgb, jpeg_size, require_whole
 from hivla_ros.rig.files import CAMERA_NAMES
@@ -25,13 +27,17 @@ from hivla_ros.rig.files import CAMERA_NAMES
 IMAGES, ACTION, COMMAND_INDEX = 'observations/images/', 'action', 'command_index'
 QPOS, QVEL, EFFORT = 'observations/qpos', 'observations/qvel', 'observations/effort'
 _RATE = 50.0
-_MAX_VALUES, _MAX_WIDTH, _MAX_PICTURE_BYTES, _MAX_ENTRIES = 1 << 25, 4096, 1 << 27, 1000
+MAX_VALUES, MAX_BLOCK_BYTES, MAX_ENTRIES = 1 << 25, 1 << 27, 1000
+"""A block is what must be read whole: a picture, or a compressed chunk."""
+MAX_PICTURE_RATIO = 2000
+"""Of a camera's pictures to the whole file. Deflate reaches about 1000, on a blank picture."""
 # The 2.0 stack stores a gripper's state as 41 to 113, the others as about 0 to 1.
 _LEAST_2_0_STATE = 10
 
 
 def read_files(paths: Sequence[Path], hints: Hints) -> list[Episode]:
-    stored = [_read(path, hints) for path in paths]
+    allowance = Allowance()
+    stored = [_read(path, hints, allowance) for path in paths]
     alike = defaultdict(list)
     for episode, candidates, is_known in stored:
         if not is_known:
@@ -53,7 +59,9 @@ def _open(path: Path) -> Any:
     return h5py.File(path, 'r', locking=False)
 
 
-def _read(path: Path, hints: Hints) -> tuple[Episode, tuple[Grippers, ...], bool]:
+def _read(
+    path: Path, hints: Hints, allowance: Allowance
+) -> tuple[Episode, tuple[Grippers, ...], bool]:
     """The episode as stored, the gripper scales that it may be on, and whether that is certain."""
     with reading(path), _open(path) as file:
         entries, warnings = _datasets(file), []
@@ -63,8 +71,9 @@ def _read(path: Path, hints: Hints) -> tuple[Episode, tuple[Grippers, ...], bool
         if missing := [name for name in (ACTION, QPOS) if name not in entries]:
             raise ValueError(f'it lacks /{missing[0]}, so it is not an ALOHA episode')
         shape = entries[ACTION].shape
-        if len(shape) != 2 or not 0 < shape[0] * shape[1] <= _MAX_VALUES or shape[1] > _MAX_WIDTH:
+        if len(shape) != 2 or 0 in shape:
             raise ValueError(f'/action has shape {shape}')
+        _require_modest(path, entries, shape, allowance)
         count = min(notes.frames, shape[0]) if notes else shape[0]
         actions, states = (_matrix(entries, name, shape)[:count] for name in (ACTION, QPOS))
         velocities, efforts = (
@@ -83,6 +92,7 @@ def _read(path: Path, hints: Hints) -> tuple[Episode, tuple[Grippers, ...], bool
                 arrays[name.replace('/', '.')] = entry[:count]
             elif name not in used:
                 warnings.append(f'/{name} was left out.')
+        require_at_most(len(images), limits.MAX_CAMERAS, 'cameras')
         sizes, sources = {}, {}
         for name, entry in images.items():
             order = hints.colour_order or (notes.colour_order if notes else None)
@@ -93,7 +103,7 @@ def _read(path: Path, hints: Hints) -> tuple[Episode, tuple[Grippers, ...], bool
                     '`hivla data review`; see --colour-order.'
                 )
             camera = CAMERA_NAMES.get(name, name)
-            sizes[camera] = _picture_size(name, entry, shape[0])
+            sizes[camera] = limits.require_size(*_picture_size(name, entry, shape[0]))
             sources[camera] = functools.partial(
                 _pictures, path, name, count, sizes[camera], order == 'bgr'
             )
@@ -146,8 +156,8 @@ def _datasets(file: Any) -> dict[str, Any]:
     while groups:
         prefix, group = groups.pop()
         for name in group:
-            if (seen := seen + 1) > _MAX_ENTRIES:
-                raise ValueError(f'it has over {_MAX_ENTRIES} entries')
+            if (seen := seen + 1) > MAX_ENTRIES:
+                raise limits.OverLimitError(f'it has over {MAX_ENTRIES} entries')
             if group.id.links.get_info(name.encode()).type != h5py.h5l.TYPE_HARD:
                 raise ValueError(f'/{prefix}{name} is a link')
             entry = group[name]
@@ -158,6 +168,28 @@ def _datasets(file: Any) -> dict[str, Any]:
             else:
                 found[prefix + name] = entry
     return found
+
+
+def _require_modest(
+    path: Path, entries: dict[str, Any], shape: tuple[int, int], allowance: Allowance
+) -> None:
+    """An array that was never written takes no room in the file, whatever its shape."""
+    require_at_most(shape[0], limits.MAX_FRAMES, 'frames')
+    require_at_most(shape[1], MAX_WIDTH, 'joints')
+    require_at_most(math.prod(shape), MAX_VALUES, 'values in /action')
+    for name, entry in entries.items():
+        if name.startswith(IMAGES) and _is_colour(entry):
+            size = math.prod(entry.shape[1:]) * entry.dtype.itemsize
+            require_at_most(size, MAX_BLOCK_BYTES, f'bytes in a picture of /{name}')
+            ratio = size * len(entry) / path.stat().st_size
+            require_at_most(ratio, MAX_PICTURE_RATIO, f'bytes of /{name} for each that it stores')
+        elif name in (ACTION, QPOS, QVEL, EFFORT) or _is_column(entry, shape[0]):
+            allowance.spend(path, entry.size * max(4, entry.dtype.itemsize))
+        else:
+            continue
+        if entry.chunks and entry.id.get_create_plist().get_nfilters():
+            size = math.prod(entry.chunks) * entry.dtype.itemsize
+            require_at_most(size, MAX_BLOCK_BYTES, f'bytes in a compressed chunk of /{name}')
 
 
 def _matrix(entries: dict[str, Any], name: str, shape: tuple[int, ...]) -> Array:
@@ -173,7 +205,7 @@ def _is_colour(entry: Any) -> bool:
 
 
 def _is_column(entry: Any, rows: int) -> bool:
-    is_small = entry.ndim and entry.size <= min(rows * _MAX_WIDTH, _MAX_VALUES)
+    is_small = entry.ndim and entry.size <= min(rows * MAX_WIDTH, MAX_VALUES)
     return bool(is_small and entry.size and entry.dtype.kind in 'fiub' and len(entry) == rows)
 
 
@@ -201,8 +233,6 @@ def _joints(
 def _picture_size(name: str, entry: Any, rows: int) -> tuple[int, int]:
     if len(entry) != rows:
         raise ValueError(f'{name} has {len(entry)} pictures for {rows} actions')
-    if not 0 < entry.size // rows <= _MAX_PICTURE_BYTES:
-        raise ValueError(f'{name} has shape {entry.shape}')
     if entry.ndim == 4:
         return entry.shape[2], entry.shape[1]
     try:

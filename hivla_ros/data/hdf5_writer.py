@@ -52,10 +52,10 @@ def _write(
 ) -> None:
     names = {c: _NAMES_IN_2_0.get(c, c) if grippers == '2.0' else c for c in episode.cameras}
     arrays = side_arrays(episode)
-    commands, arrays[COMMAND_INDEX] = np.unique(episode.tasks, return_inverse=True)
+    commands, arrays[COMMAND_INDEX] = _indexed(episode.tasks)
     subtasks = None
     if episode.subtasks:
-        subtasks, arrays[SUBTASK_INDEX] = np.unique(episode.subtasks, return_inverse=True)
+        subtasks, arrays[SUBTASK_INDEX] = _indexed(episode.subtasks)
     arrays |= {ACTION: episode.actions, QPOS: episode.states, QVEL: _velocities(episode)}
     if episode.efforts is not None:
         arrays[EFFORT] = episode.efforts
@@ -70,8 +70,8 @@ def _write(
         joints=episode.joints,
         cameras=list(names.values()),
         colour_order='bgr' if compress else 'rgb',
-        commands=commands.tolist(),
-        subtasks=None if subtasks is None else subtasks.tolist(),
+        commands=commands,
+        subtasks=subtasks,
     )
     file.attrs.update(sim=episode.simulated, compress=compress)
     file.attrs[HDF5_NOTES] = notes.model_dump_json()
@@ -85,6 +85,12 @@ def _write(
         entry = images.create_dataset(names[camera], (length, *shape), 'u1', chunks=(1, *shape))
         for row, rgb in enumerate(pictures[names[camera]]):
             entry.id.write_direct_chunk((row, 0, 0, 0), np.ascontiguousarray(rgb))
+
+
+def _indexed(texts: Sequence[str]) -> tuple[list[str], Array]:
+    """`np.unique` would give every frame the room of the longest text."""
+    numbers = {text: number for number, text in enumerate(sorted(set(texts)))}
+    return list(numbers), np.array([numbers[text] for text in texts])
 
 
 def _velocities(episode: Episode) -> Array:

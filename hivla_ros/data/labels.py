@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import urllib.parse
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -32,7 +33,8 @@ __all__ = [
 
 FOLDER = 'hivla_labels'
 EDITED = 'corrected in the file'
-MAX_CHARACTERS = 1000
+MAX_CHARACTERS, MAX_SUBTASKS, MAX_MARKS = 1000, 1000, 10_000
+"""In a text, and of an episode's subtasks, and of its events or boxes."""
 _HEADING = '# You may correct these labels. A subtask lasts until the next one starts.\n'
 _OF_A_SUBTASK = {
     'boundaries': 'start',
@@ -81,9 +83,9 @@ class _Words(_Editable, UserRecord):
     version: Literal[1]
     fingerprint: str
     goal: _Text = ''
-    subtasks: list[_Subtask] = Field(min_length=1, max_length=1000)
-    events: list[_Event] = Field([], max_length=10_000)
-    boxes: list[_Box] = Field([], max_length=10_000)
+    subtasks: list[_Subtask] = Field(min_length=1, max_length=MAX_SUBTASKS)
+    events: list[_Event] = Field([], max_length=MAX_MARKS)
+    boxes: list[_Box] = Field([], max_length=MAX_MARKS)
     origins: dict[str, str] = Field(default_factory=dict)
     left_out: dict[str, str] = Field(default_factory=dict)
 
@@ -268,7 +270,7 @@ class LabelFiles:
         before, now = computed.as_written.fields(), words.fields()
         return dataclasses.replace(
             labels,
-            subtasks=[_without_stale(s, computed.as_written.subtasks) for s in labels.subtasks],
+            subtasks=_without_stale(labels.subtasks, computed.as_written.subtasks),
             movements=computed.movements,
             gripper_points={name.removeprefix('points/'): each for name, each in arrays.items()},
             arms=computed.arms,
@@ -279,16 +281,24 @@ class LabelFiles:
         )
 
 
-def _without_stale(subtask: Subtask, written: list[_Subtask]) -> Subtask:
+def _without_stale(subtasks: list[Subtask], written: list[_Subtask]) -> list[Subtask]:
     """What was written about a command does not describe the one that a user put in its place."""
-    same = [old for old in written if old.command == subtask.command]
-    stale = {text for old in written for text in (*old.paraphrases, old.rationale)}
-    stale -= {text for old in same for text in (*old.paraphrases, old.rationale)}
-    return dataclasses.replace(
-        subtask,
-        paraphrases=[text for text in subtask.paraphrases if text not in stale],
-        rationale='' if subtask.rationale in stale else subtask.rationale,
-    )
+    about = defaultdict(set)
+    for old in written:
+        for text in (*old.paraphrases, old.rationale):
+            about[text].add(old.command)
+
+    def fits(text: str, subtask: Subtask) -> bool:
+        return text not in about or subtask.command in about[text]
+
+    return [
+        dataclasses.replace(
+            subtask,
+            paraphrases=[text for text in subtask.paraphrases if fits(text, subtask)],
+            rationale=subtask.rationale if fits(subtask.rationale, subtask) else '',
+        )
+        for subtask in subtasks
+    ]
 
 
 class _Dumper(yaml.SafeDumper):

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow
-import pyarrow.parquet
-from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
 
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import validate
-from hivla_ros.data import video
+from hivla_ros.data import limits, parquet, video
 from hivla_ros.data.conventions import NO_HINTS, Hints, from_scale
 from hivla_ros.data.episode import Episode, commands
 from hivla_ros.data.files import reading
@@ -49,7 +49,8 @@ def read_dataset(root: Path, hints: Hints = NO_HINTS) -> list[Episode]:
     reader, episodes = _Reader(layout, hints), []
     for path, group in itertools.groupby(places, lambda place: place.data):
         columns = reader.columns(path)
-        episodes += [reader.episode(place, columns) for place in group]
+        spans = reader.spans(path, columns)
+        episodes += [reader.episode(place, columns, spans) for place in group]
     totals = {'total_episodes': len(episodes), 'total_frames': sum(map(len, episodes))}
     wrong = [
         f'meta/info.json gives {key} as {layout.info[key]}, but there are {count}.'
@@ -65,13 +66,14 @@ class _Reader:
         has_subtasks = SUBTASK_INDEX in layout.features and layout.texts_path('subtask').exists()
         self._subtasks = layout.texts('subtask') if has_subtasks else None
         with reading(layout.root / LEROBOT_NOTES) as path:
-            rows = json_lines(path) if path.exists() else []
+            rows = json_lines(path) if path.exists() else ()
             self._notes = {k: validate(Notes, row, str(path)) for k, row in enumerate(rows)}
         with reading(layout.root / 'meta/info.json'):
             self._numeric = [
                 key
                 for key, feature in layout.features.items()
-                if feature['dtype'].startswith(_NUMBERS) and math.prod(feature['shape']) <= 4096
+                if feature['dtype'].startswith(_NUMBERS)
+                and math.prod(map(float, feature['shape'])) <= limits.MAX_WIDTH
             ]
         kept = {*self._numeric, *layout.videos, *layout.images, LANGUAGE}
         self._warnings = [f'{key} was left out.' for key in layout.features if key not in kept]
@@ -81,9 +83,11 @@ class _Reader:
         self._count_frames = functools.cache(video.count_frames)
 
     def columns(self, path: Path) -> dict[str, Any]:
-        with reading(path), pyarrow.parquet.ParquetFile(path) as file:
+        with parquet.opened(path) as file:
+            if not self._layout.is_v3:
+                limits.require_at_most(file.metadata.num_rows, limits.MAX_FRAMES, 'frames')
             wanted, present = {*self._numeric, *BOOKKEEPING, LANGUAGE}, file.schema_arrow.names
-            table = file.read([name for name in present if name in wanted], use_threads=False)
+            table = parquet.read_columns(path, file, wanted, self._layout.allowance)
             if missing := [key for key in self._numeric if key not in present]:
                 raise ValueError(f'it lacks the columns {missing} that meta/info.json declares')
             return {
@@ -91,10 +95,20 @@ class _Reader:
                 for name in table.column_names
             }
 
-    def episode(self, place: Place, columns: dict[str, Any]) -> Episode:
+    def spans(self, path: Path, columns: dict[str, Any]) -> dict[int, Array]:
+        """The rows of each episode in a v3.0 file, found in one pass for them all."""
+        if not self._layout.is_v3:
+            return {}
+        with reading(path):
+            order = np.argsort(columns['episode_index'], kind='stable')
+            numbers, starts = np.unique(columns['episode_index'][order], return_index=True)
+            limits.require_at_most(len(numbers), limits.MAX_EPISODES, 'episodes')
+            return dict(zip(numbers.tolist(), np.split(order, starts[1:]), strict=False))
+
+    def episode(self, place: Place, columns: dict[str, Any], spans: dict[int, Array]) -> Episode:
         layout, warnings = self._layout, list(self._warnings)
         with reading(place.data):
-            rows = self._rows(place, columns)
+            rows = self._rows(place, columns, spans)
             arrays = {name: values[rows] for name, values in columns.items()}
             actions = _matrix(arrays.pop(ACTION), ACTION, len(layout.joints))
             states = self._by_joint(layout.state, arrays)
@@ -139,10 +153,12 @@ class _Reader:
         stored = notes.grippers if notes else 'as_recorded'
         return from_scale(episode, self._hints.grippers or stored)
 
-    def _rows(self, place: Place, columns: dict[str, Any]) -> slice:
-        found = np.arange(len(columns[ACTION]))
+    def _rows(self, place: Place, columns: dict[str, Any], spans: dict[int, Array]) -> slice:
         if self._layout.is_v3:
-            found = np.flatnonzero(columns['episode_index'] == place.index)
+            found = spans.get(place.index, np.arange(0))
+        else:
+            found = np.arange(len(columns[ACTION]))
+        limits.require_at_most(len(found), limits.MAX_FRAMES, f'frames of {place.name}')
         if not len(found) or place.length not in (None, len(found)):
             raise ValueError(
                 f'it has {len(found)} rows of episode {place.index}, '
@@ -236,13 +252,19 @@ def _matrix(values: Array, name: str, width: int) -> Array:
 
 
 def _embedded_pictures(path: Path, key: str, rows: slice) -> Iterator[Picture]:
-    with reading(path), pyarrow.parquet.ParquetFile(path) as file:
+    with reading(path, SyntaxError), parquet.opened(path) as file:
         sizes = [file.metadata.row_group(k).num_rows for k in range(file.num_row_groups)]
         starts = np.cumsum([0, *sizes])
         groups = np.flatnonzero((starts[1:] > rows.start) & (starts[:-1] < rows.stop)).tolist()
+        unpacked = parquet.declared_bytes(file, parquet.leaves_of(file, [key]), groups)
+        limits.Allowance().spend(path, unpacked)
         batches = file.iter_batches(16, groups, [key], use_threads=False)
         cells = (cell for batch in batches for cell in batch[0])
         first = int(starts[groups[0]])
         for cell in itertools.islice(cells, rows.start - first, rows.stop - first):
-            stored = io.BytesIO(cell['bytes'].as_py())
-            yield np.asarray(Image.open(stored, formats=['PNG', 'JPEG']).convert('RGB'))
+            stored = cell['bytes'].as_py()
+            # `Image.open` would give a warning or an error of its own for a large one.
+            kind = PngImageFile if stored.startswith(b'\x89PNG') else JpegImageFile
+            picture = kind(io.BytesIO(stored))
+            limits.require_size(*picture.size)
+            yield np.asarray(picture.convert('RGB'))

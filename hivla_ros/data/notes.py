@@ -9,6 +9,7 @@ from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.schema import Record
 from hivla_ros.data.conventions import ColourOrder, Grippers
 from hivla_ros.data.episode import Episode
+from hivla_ros.data.limits import LEAST_RATE, MAX_RATE
 from hivla_ros.rig.description import Gripper
 
 BY_HUMAN, SUBTASK_INDEX, CAPTURE_TIME = 'by_human', 'subtask_index', 'capture_time.'
@@ -29,7 +30,7 @@ class Notes(Record):
 class Hdf5Notes(Notes):
     """`frames` leaves out the padding."""
 
-    rate: float = Field(gt=0, le=1000)
+    rate: float = Field(ge=LEAST_RATE, le=MAX_RATE)
     joints: list[str]
     cameras: list[str]
     colour_order: ColourOrder

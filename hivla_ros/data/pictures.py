@@ -1,16 +1,16 @@
 """An episode's pictures, read one camera at a time."""
 
 import contextlib
-import io
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from PIL import JpegImagePlugin
+import simplejpeg  # type: ignore[import-untyped]
 
 from hivla_ros.contract.arrays import Array, Images
 from hivla_ros.contract.errors import BadInputError
+from hivla_ros.data.limits import require_size
 
 Picture = Array | bytes
 """An RGB array, or an ordinary JPEG: one that any viewer shows in its true colours."""
@@ -46,7 +46,11 @@ class Footage:
 def as_rgb(picture: Picture) -> Array:
     if not isinstance(picture, bytes):
         return picture
-    bgr = cv2.imdecode(np.frombuffer(picture, np.uint8), cv2.IMREAD_COLOR) if picture else None
+    try:
+        require_size(*jpeg_size(picture))  # OpenCV would make room for whatever it declares.
+    except ValueError:
+        raise DamagedPictureError from None
+    bgr = cv2.imdecode(np.frombuffer(picture, np.uint8), cv2.IMREAD_COLOR)
     if bgr is None:
         raise DamagedPictureError
     return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
@@ -73,9 +77,10 @@ def swapped(source: Callable[[], Iterator[Picture]]) -> Iterator[Array]:
 
 def jpeg_size(jpeg: bytes) -> tuple[int, int]:
     try:
-        return JpegImagePlugin.JpegImageFile(io.BytesIO(jpeg)).size
-    except (SyntaxError, OSError):
+        height, width, *_ = simplejpeg.decode_jpeg_header(jpeg, strict=False)
+    except (ValueError, LookupError):
         raise ValueError('is not a JPEG') from None
+    return width, height
 
 
 def require_whole(picture: Picture, width: int, height: int) -> None:

@@ -1,5 +1,6 @@
 """Reads and writes the MP4 files of LeRobot datasets."""
 
+import contextlib
 import os
 import struct
 from collections.abc import Iterator
@@ -12,23 +13,30 @@ from av.video.reformatter import ColorRange, VideoReformatter
 
 from hivla_ros.contract.arrays import Array
 from hivla_ros.data.files import reading
+from hivla_ros.data.limits import MAX_PIXELS, require_size
 from hivla_ros.data.pictures import DamagedPictureError, Picture, is_repeat
 
 KEYFRAME_INTERVAL = 2
 """As in LeRobot, so that a trainer decodes at most two pictures to get one."""
 # The fastest H.264, at a quantiser that leaves it sharper than LeRobot's AV1 at CRF 30.
 ENCODING = {'preset': 'ultrafast', 'qp': '19', 'g': str(KEYFRAME_INTERVAL), 'bf': '0'}
+_DECODING = {'max_pixels': str(MAX_PIXELS)}
 _BT601 = 5
 
 
-def _open(path: Path) -> av.container.InputContainer:
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[av.container.InputContainer]:
     # Left to guess, FFmpeg would follow a playlist that is named like a video.
-    return av.open(str(path.absolute()), 'r', format='mp4')
+    with (
+        reading(path, av.FFmpegError),
+        av.open(str(path.absolute()), 'r', 'mp4', dict(_DECODING)) as file,
+    ):
+        yield file
 
 
 def picture_size(path: Path) -> tuple[int, int]:
-    with reading(path), _open(path) as file:
-        return file.streams.video[0].width, file.streams.video[0].height
+    with _opened(path) as file:
+        return require_size(file.streams.video[0].width, file.streams.video[0].height)
 
 
 def count_frames(path: Path) -> int:
@@ -49,17 +57,20 @@ def count_frames(path: Path) -> int:
         sizes = index.find(b'stsz', index.find(b'vmhd'))
         if sizes < 0:
             raise ValueError('it has no index, so its writer never finished')
-        return int.from_bytes(index[sizes + 12 : sizes + 16], 'big')
+        frames = int.from_bytes(index[sizes + 12 : sizes + 16], 'big')
+        if frames > end:  # FFmpeg would make room for an index of them all.
+            raise ValueError(f'it declares {frames:,} frames in {end:,} bytes')
+        return frames
 
 
 def read_pictures(
     path: Path, start: float, count: int, rate: float, size: tuple[int, int]
 ) -> Iterator[Array]:
-    with reading(path), _open(path) as file:
+    with _opened(path) as file:
         stream, to_rgb, done = file.streams.video[0], VideoReformatter(), 0
         if (stream.width, stream.height) != size:
             raise ValueError(f'it is {stream.width}x{stream.height}, unlike the other episodes')
-        stream.thread_count = 1
+        stream.thread_count, stream.codec_context.options = 1, dict(_DECODING)
         if start and stream.time_base:
             file.seek(int(start / stream.time_base), stream=stream)
         for frame in file.decode(stream):

@@ -10,6 +10,7 @@ from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.schema import UserRecord
 from hivla_ros.rig.arm_model import ArmModel, arm_model
 
+MAX_ARMS, MAX_CAMERAS = 8, 16
 START_POSE = (0.0, -0.96, 1.16, 0.0, -0.3, 0.0)
 _SHOULDER, _ELBOW, _PARKED_WITHIN = 1, 2, 0.12
 Name = Annotated[str, Field(pattern=r'^[a-z][a-z0-9]*(_[a-z0-9]+)*$', max_length=40)]
@@ -107,8 +108,8 @@ class Rig(UserRecord):
     name: str = Field(min_length=1, max_length=100)
     hardware: bool = False
     table_height: Metres = 0.0
-    arms: dict[Name, Arm] = Field(min_length=1, max_length=8)
-    cameras: dict[Name, Camera] = Field(min_length=1, max_length=16)
+    arms: dict[Name, Arm] = Field(min_length=1, max_length=MAX_ARMS)
+    cameras: dict[Name, Camera] = Field(min_length=1, max_length=MAX_CAMERAS)
 
     @field_validator('version', mode='before')
     @classmethod

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import read_file, validate
-from hivla_ros.rig.description import Rig
+from hivla_ros.rig.description import MAX_CAMERAS, Rig
 
 CONFIG_FOLDER = Path(__file__).with_name('config')
 CAMERA_NAMES = {
@@ -49,17 +49,17 @@ class _VendorArm(_Vendor):
 
 
 class _VendorCamera(_Vendor):
-    name: str
+    name: str = Field(max_length=200)
     serial_no: str | None = None
 
 
 class _VendorCommon(_Vendor):
-    color_image_topic_name: str = '{}/camera/color/image_rect_raw'
+    color_image_topic_name: str = Field('{}/camera/color/image_rect_raw', max_length=200)
 
 
 class _VendorCameras(_Vendor):
     common_parameters: _VendorCommon = _VendorCommon()
-    camera_instances: list[_VendorCamera] = Field(min_length=1)
+    camera_instances: list[_VendorCamera] = Field(min_length=1, max_length=MAX_CAMERAS)
 
 
 class _VendorRobot(_Vendor):

@@ -70,8 +70,9 @@ def test_a_picture_that_cannot_be_decoded_is_traced_to_its_episode(data, tmp_pat
     path = write_aloha_file(tmp_path / 'in/episode_7.hdf5', 'main', rows=3)
     with h5py.File(path, 'r+') as file:
         pictures = file['observations/images/cam_high']
-        huffman_table = bytes(pictures[1]).index(b'\xff\xc4') + 4
-        pictures[1, huffman_table : huffman_table + 20] = 254
+        # Twelve Huffman codes of one bit: the header reads well, and only decoding fails.
+        counts = bytes(pictures[1]).index(b'\xff\xc4') + 5
+        pictures[1, counts : counts + 16] = [12] + [0] * 15
     status, result = data('convert', 'in', 'out', '--to', to, '--colour-order', order)
     assert status == 2 and 'episode_7 is damaged' in result['error']
 

@@ -49,6 +49,12 @@ class Server:
             for sent, name in self._cameras.items()
             if name not in rig.cameras
         ]
+        pixels = offer.history * sum(width * height for width, height in offer.cameras.values())
+        if 3 * pixels > wire.MAX_OBSERVATION_BYTES:
+            problems.append(
+                f'it asks for {3 * pixels >> 20} MiB of pictures in a request, and the limit is '
+                f'{wire.MAX_OBSERVATION_BYTES >> 20} MiB (serve it for a rig with smaller pictures)'
+            )
         refuse_misfit(rig, offer.joints, problems)
         self._grippers = Grippers(offer.gripper, offer.joints, rig_stops(rig))
         self.description = Description(

@@ -24,7 +24,6 @@ from hivla_ros.rig.description import START_POSE, Rig
 
 log = logging.getLogger(__name__)
 MAX_CLIENTS = 8
-_MAX_SIDE = 4096
 
 
 class Service:
@@ -79,7 +78,10 @@ class Service:
     def _observation(self, request: Any, command: str) -> Observation:
         if not isinstance(request, dict) or not isinstance(request.get('images'), dict):
             raise ValueError('`images` must be a map of cameras')
-        state, count = np.asarray(request.get('state')), len(self._offer.joints)
+        state, count = request.get('state'), len(self._offer.joints)
+        # NumPy would give each item of a list the room of the longest text in it.
+        are_numbers = isinstance(state, list) and all(type(one) in (int, float) for one in state)
+        state = np.asarray(state if are_numbers or isinstance(state, np.ndarray) else None)
         if state.shape != (count,) or state.dtype.kind not in 'fiu' or not np.isfinite(state).all():
             raise ValueError(f'`state` must be {count} finite numbers')
         images = {
@@ -92,8 +94,8 @@ class Service:
 def _picture(name: str, sent: Any) -> Array:
     if not isinstance(sent, np.ndarray) or sent.ndim != 3 or len(sent) != 3:
         raise ValueError(f'`images` must hold {name}, of shape (3, height, width)')
-    if not 1 <= min(sent.shape) <= max(sent.shape) <= _MAX_SIDE:
-        raise ValueError(f'each side of {name} must have 1 to {_MAX_SIDE} pixels')
+    if not 1 <= min(sent.shape) <= max(sent.shape) <= wire.MAX_SIDE:
+        raise ValueError(f'each side of {name} must have 1 to {wire.MAX_SIDE} pixels')
     if sent.dtype.kind == 'f' and 0 <= sent.min() <= sent.max() <= 1:
         return (255 * sent).astype(np.uint8)
     if sent.dtype != np.uint8:

@@ -1,8 +1,10 @@
 """openpi's messages: msgpack maps with NumPy arrays, and pictures padded to a square."""
 
 import math
+import operator
 import re
-from typing import Any, Literal
+import sys
+from typing import Annotated, Any, Literal
 
 import msgpack
 import numpy as np
@@ -16,7 +18,11 @@ KEY_VARIABLE = 'HIVLA_POLICY_KEY'
 MAX_OBSERVATION_BYTES = 32 << 20
 MAX_REPLY_BYTES = 2 << 20
 MAX_ROWS = 1000
-_MAX_ITEMS = 4096
+MAX_SIDE = 4096
+MAX_ITEMS, MAX_VALUES = 4096, 100_000
+"""In one list or map, and in all of a message's. An array counts as a few."""
+_MAX_DIMENSIONS = 8
+_Side = Annotated[int, Field(ge=1, le=MAX_SIDE)]
 
 
 class Offer(Record):
@@ -24,12 +30,15 @@ class Offer(Record):
 
     version: Literal[1]
     joints: list[str] = Field(min_length=1, max_length=128)
-    cameras: dict[str, tuple[int, int]] = Field(min_length=1, max_length=16)
+    cameras: dict[str, tuple[_Side, _Side]] = Field(min_length=1, max_length=16)
     rate: float = Field(gt=0, le=1000)
     commands: list[str]
     gripper: str
     history: int = Field(ge=1, le=16)
     knows_only_the_twin: bool
+
+
+class _OverLimitError(ValueError): ...
 
 
 def pack(message: dict[str, Any]) -> bytes:
@@ -38,10 +47,24 @@ def pack(message: dict[str, Any]) -> bytes:
 
 def unpack(data: bytes) -> dict[str, Any]:
     """Raises ValueError for anything but a map of plain values and arrays of numbers."""
+    values = 0
+
+    def counted(items: Any) -> Any:
+        nonlocal values
+        if (values := values + len(items)) > MAX_VALUES:
+            raise _OverLimitError(f'it is over the limit of {MAX_VALUES} values')
+        return _decode(items) if isinstance(items, dict) else items
+
     try:
         message = msgpack.unpackb(
-            data, object_hook=_decode, max_array_len=_MAX_ITEMS, max_map_len=_MAX_ITEMS
+            data,
+            object_hook=counted,
+            list_hook=counted,
+            max_array_len=MAX_ITEMS,
+            max_map_len=MAX_ITEMS,
         )
+    except _OverLimitError:
+        raise
     except (ValueError, TypeError, KeyError, OverflowError) as error:
         raise ValueError(f"it is not openpi's msgpack ({error!r:.100})") from None
     if not isinstance(message, dict):
@@ -61,10 +84,14 @@ def _decode(item: dict[Any, Any]) -> Any:
         return item
     if not re.fullmatch(r'[<>|=]?[biufU]\d{1,4}', item[b'dtype']):
         raise ValueError(f'an array has the type {item[b"dtype"]}')
-    array = np.frombuffer(item[b'data'], item[b'dtype'])
-    if array.size != math.prod(map(int, item[b'shape'])):
-        raise ValueError(f'an array of shape {item[b"shape"]} has {array.size} values')
-    return array.reshape(item[b'shape'])
+    array, shape = np.frombuffer(item[b'data'], item[b'dtype']), item[b'shape']
+    if len(shape) > _MAX_DIMENSIONS or array.size != math.prod(map(operator.index, shape)):
+        raise ValueError(f'an array of shape {shape[:_MAX_DIMENSIONS]} has {array.size} values')
+    if array.dtype.kind == 'U':
+        codes = np.frombuffer(item[b'data'], f'{array.dtype.str[0]}u4')
+        if codes.max(initial=0) > sys.maxunicode:
+            raise ValueError('an array of text is not Unicode')
+    return array.reshape(shape)
 
 
 def _window(size: tuple[int, int], frame: tuple[int, int]) -> tuple[int, int, int, int]:
