@@ -181,7 +181,7 @@ def _require_modest(
         if name.startswith(IMAGES) and _is_colour(entry):
             size = math.prod(entry.shape[1:]) * entry.dtype.itemsize
             require_at_most(size, MAX_BLOCK_BYTES, f'bytes in a picture of /{name}')
-            ratio = size * len(entry) / path.stat().st_size
+            ratio = size * len(entry) // path.stat().st_size
             require_at_most(ratio, MAX_PICTURE_RATIO, f'bytes of /{name} for each that it stores')
         elif name in (ACTION, QPOS, QVEL, EFFORT) or _is_column(entry, shape[0]):
             allowance.spend(path, entry.size * max(4, entry.dtype.itemsize))

@@ -10,9 +10,9 @@ LEAST_RATE, MAX_RATE = 0.1, 1000
 UNPACKED_BYTES, UNPACKED_RATIO = 64 << 20, 200
 
 
-def require_at_most(count: float, most: int, what: str) -> None:
+def require_at_most(count: int, most: int, what: str) -> None:
     if count > most:
-        raise OverLimitError(f'it has {count:,.0f} {what}, and the limit is {most:,}')
+        raise OverLimitError(f'it has {count:,} {what}, and the limit is {most:,}')
 
 
 def require_size(width: int, height: int) -> tuple[int, int]:
