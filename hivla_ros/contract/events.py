@@ -132,6 +132,14 @@ class ExecutionStatus(Record):
     """The gate takes a target that rests on anything older as hung inference."""
 
 
+class Sighting(Record):
+    """When the joint sample and pictures behind one chunk were taken, on the monotonic clock."""
+
+    tag: str
+    observed_at: float
+    captured: dict[str, float]
+
+
 class TickReport(Record):
     lateness: list[float]
     missed: int
