@@ -28,6 +28,8 @@ _PATTERN = re.compile(rf'{_PLAIN}(?:\[{_PLAIN} [@^] {_PLAIN}\]{_PLAIN})*')
 def _is_a_pattern(text: str) -> str:
     if not text.strip() or not _PATTERN.fullmatch(text):
         raise ValueError('Write words, with brackets only as (one|two), [A @ B] or [A ^ B]')
+    if not re.sub(r'\(([^()]*\|)?\s*(\|[^()]*)?\)', '', text).strip():
+        raise ValueError('It can come to nothing. Write a word outside the round brackets')
     return text
 
 
