@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import datetime
+import logging
 import os
 import time
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ from hivla_ros.nodes.session import check_inputs, hold, running_graph
 from hivla_ros.rig.files import load_rig
 from hivla_ros.sim.scene import load_scene
 
+log = logging.getLogger(__name__)
 _CLOSING_SHOT = 0.6
 
 
@@ -87,7 +89,17 @@ def _has_ended(client: Client, task_id: int) -> bool:
 @contextlib.contextmanager
 def _filming(client: Client, feed: BoardFeed, video: Path) -> Iterator[None]:
     """Film each task and a moment after it, but not the waits between tasks."""
-    panel, until = Panel(), 0.0
+    panel, writer, until = Panel(), VideoWriter(video), 0.0
+
+    @contextlib.contextmanager
+    def dispensable() -> Iterator[None]:
+        """A full disk must not end the run."""
+        try:
+            yield
+        except OSError as error:
+            if not timer.is_canceled():
+                log.warning('The video %s ends early: %s.', video, error.strerror)
+            timer.cancel()
 
     def shoot() -> None:
         nonlocal until
@@ -97,12 +109,14 @@ def _filming(client: Client, feed: BoardFeed, video: Path) -> Iterator[None]:
             board = feed.poll()
             # A video opens on its cameras, not on the wait for their first pictures.
             if writer.frames or all(board.picture(name) is not None for name in board.rig.cameras):
-                writer.add(panel.draw(board, f'{writer.frames / RATE:.0f} s'))
+                with dispensable():
+                    writer.add(panel.draw(board, f'{writer.frames / RATE:.0f} s'))
 
     feed.want({'health', 'pictures'})
-    with contextlib.closing(VideoWriter(video)) as writer:
-        timer = client.node.every(1 / RATE, shoot)
-        try:
-            yield
-        finally:
-            timer.cancel()
+    timer = client.node.every(1 / RATE, shoot)
+    try:
+        yield
+    finally:
+        with dispensable():
+            writer.close()
+        timer.cancel()

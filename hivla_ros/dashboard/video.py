@@ -20,13 +20,18 @@ class VideoWriter:
         self._stream = self._file.add_stream('h264', RATE, {'preset': preset, 'g': str(2 * RATE)})
         self._stream.width, self._stream.height = WIDTH, HEIGHT
         self._stream.thread_count = 1
-        self.frames = 0
+        self.frames, self._has_failed = 0, False
 
     def add(self, frame: Array) -> None:
         planes: Array = cv2.cvtColor(frame, cv2.COLOR_RGB2YUV_I420)  # Faster than FFmpeg's own.
-        self._file.mux(self._stream.encode(av.VideoFrame.from_ndarray(planes, 'yuv420p')))
+        try:
+            self._file.mux(self._stream.encode(av.VideoFrame.from_ndarray(planes, 'yuv420p')))
+        except OSError:
+            self._has_failed = True
+            raise
         self.frames += 1
 
     def close(self) -> None:
-        self._file.mux(self._stream.encode())
-        self._file.close()
+        with self._file:
+            if not self._has_failed:  # Writing on after a failed header can crash FFmpeg.
+                self._file.mux(self._stream.encode())
