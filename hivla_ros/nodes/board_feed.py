@@ -102,7 +102,7 @@ class BoardFeed:
             for image in self._unread(topic):
                 with contextlib.suppress(HivlaError):  # It then shows as having no picture.
                     if (picture := pixels(image)).size:
-                        board.show(name, picture, from_stamp(image.header.stamp))
+                        board.show(name, picture, min(from_stamp(image.header.stamp), board.now))
         if 'health' in self.needs:
             self._roll_call.call(board)
         return board
