@@ -47,6 +47,11 @@ def private_ros_domain(monkeypatch):
     monkeypatch.setenv('ROS_DOMAIN_ID', str(20 + next(_domains) % 80))
 
 
+@pytest.fixture(autouse=True)
+def private_notes(monkeypatch, tmp_path):
+    monkeypatch.setenv('XDG_STATE_HOME', str(tmp_path / '.state'))
+
+
 @pytest.fixture(scope='session')
 def rig():
     return load_rig()

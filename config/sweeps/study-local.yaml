@@ -5,6 +5,8 @@ version: 1
 suites: [short, long, reasoning]
 episodes: 20
 first_seed: 500000
+baseline:
+  scene: paper
 vary:  # A value that the baseline already has is not run twice.
   agent: [naive, flat]
   agent.memory: [none, full]

@@ -7,6 +7,7 @@ suites: [short, long, reasoning]
 episodes: 20
 first_seed: 500000
 baseline:
+  scene: paper
   agent.questions: off  # Nobody is there to answer.
 vary:  # A value that the baseline already has is not run twice.
   agent: [naive, flat]
@@ -14,7 +15,7 @@ vary:  # A value that the baseline already has is not run twice.
   agent.termination: [detector, planner]
   agent.description: [image, plain, boxes, contacts, raw_contacts]
   agent.memory: [none, full, step_summary, episode_summary]
-  agent.notes: [study-notes.yaml]  # If there is no such file, they begin empty.
+  agent.notes: [on]  # They begin empty.
   agent.strategy: [feedback, saycan, plan, program]
   agent.plan_ahead: [on, off]
   agent.false_yes: [0.1, 0.3, 0.5]

@@ -58,7 +58,8 @@ class _AttemptError(Exception):
 class ChatClient:
     """Calls block, and may come from any thread that is not running an asyncio loop."""
 
-    def __init__(self, settings: VlmSettings, thinking: str = 'auto') -> None:
+    def __init__(self, settings: VlmSettings, thinking: str | None = None) -> None:
+        """`thinking` is on, off, auto for "on if the server can", or None to leave it be."""
         self._url, self._timeout = checked_url(settings.server), settings.reply_timeout
         self._key = os.environ.get(KEY_VARIABLE, '').strip()
         if not re.fullmatch('[!-~]*', self._key):
@@ -69,8 +70,8 @@ class ChatClient:
         self.model = settings.model
         try:
             self._retry(self._check_model)
-            if thinking != 'auto':
-                self._retry(lambda deadline: self._set_thinking(thinking == 'on', deadline))
+            if thinking:
+                self._retry(lambda deadline: self._set_thinking(thinking, deadline))
         except ModelError as error:
             raise BadInputError(str(error)) from None
 
@@ -126,11 +127,12 @@ class ChatClient:
 
         return self._retry(attempt)
 
-    def _set_thinking(self, is_on: bool, deadline: float) -> None:
+    def _set_thinking(self, thinking: str, deadline: float) -> None:
         """Servers have two switches between them, and some refuse the one that they lack."""
+        is_on = thinking != 'off'
         effort = {'reasoning_effort': 'medium' if is_on else 'none'}
         template = {'chat_template_kwargs': {'enable_thinking': is_on}}
-        setting, cause = f'agent.thinking={"on" if is_on else "off"}', ''
+        setting, cause = f'agent.thinking={thinking}', ''
         for switches in (effort | template, effort, template):
             try:
                 reply = self._complete('What is 17 times 23?', deadline, max_tokens=64, **switches)
@@ -141,11 +143,13 @@ class ChatClient:
                 continue
             if is_on or not reply.has_thought:
                 self._fields |= switches | ({'max_tokens': MAX_THINKING_TOKENS} if is_on else {})
-                if is_on and not reply.has_thought:
+                if thinking == 'on' and not reply.has_thought:
                     _log.warning('%s was accepted, but the reply shows no thinking.', setting)
                 return
             cause = 'its model thinks all the same'
-        raise self._error(f'cannot honour {setting}: {cause}. Choose another value or model.')
+        if thinking != 'auto':
+            raise self._error(f'cannot honour {setting}: {cause}. Choose another value or model.')
+        _log.info('The planner thinks as its server has it, since %s.', cause)
 
     def _check_model(self, deadline: float) -> None:
         names: list[str] = []

@@ -18,7 +18,7 @@ def most_requests(design: AgentSettings) -> int:
     """To a model, for one decision. Each may take `reply_timeout`."""
     described = {'plain': 1, 'contacts': 1, 'boxes': 2}.get(design.description, 0)
     checks = 4 if design.strategy == 'program' else 0
-    return 1 + described + design.memory.endswith('summary') + bool(design.notes) + checks
+    return 1 + described + design.memory.endswith('summary') + design.keeps_notes + checks
 
 
 class Consultation:

@@ -1,8 +1,10 @@
 """Notes on what a policy can do, kept in a file across tasks and restarts."""
 
+import contextlib
 import fcntl
 import logging
 import os
+import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -59,20 +61,29 @@ def counted(tallies: Sequence[Tally], history: Sequence[Step]) -> tuple[Tally, .
     return tuple(found.values())[-MAX_TALLIES:]
 
 
+def _own_file(rig: str, policy: str) -> Path:
+    """What a policy can do on the twin says little of a real rig."""
+    state = Path(os.environ.get('XDG_STATE_HOME') or '~/.local/state')
+    return state / 'hivla_ros' / f'notes-{zlib.crc32(f"{rig} {policy}".encode()):08x}.yaml'
+
+
 class Notebook:
-    """With no `agent.notes`, it stays empty. Several processes may share one file."""
+    """With `agent.notes` off, it stays empty. Several processes may share one file."""
 
     def __init__(self, settings: Settings) -> None:
-        name = settings.agent.notes
-        self._path = Path(name).expanduser().resolve() if name else None
-        policy = without_secrets(settings.policy) or 'shipped'
-        is_local = settings.policy and settings.policy_folder.exists()
-        self._empty = Notes(
-            version=1, policy=str(settings.policy_folder.resolve()) if is_local else policy
-        )
+        design, policy = settings.design, without_secrets(settings.policy) or 'shipped'
+        if settings.policy and settings.policy_folder.exists():
+            policy = str(settings.policy_folder.resolve())
+        self._empty, self._is_ours = Notes(version=1, policy=policy), design.notes == 'on'
+        path = _own_file(settings.rig, policy) if self._is_ours else Path(design.notes)
+        self._path = path.expanduser().resolve() if design.keeps_notes else None
 
     def check(self) -> None:
         self.read()
+        if self._path and self._is_ours:
+            log.info('The planner keeps its notes in %s', self._path)
+            with contextlib.suppress(OSError):
+                self._path.parent.mkdir(parents=True, exist_ok=True)
         if self._path and not os.access(self._path.parent, os.W_OK):
             raise BadInputError(
                 f'agent.notes cannot be written in {self._path.parent}. Make that folder, or '

@@ -15,7 +15,7 @@ _NO_LANGUAGE = {
     'thinking': ('auto', 'off'),
     'termination': ('detector', 'horizon'),
     'description': ('image',),
-    'notes': ('',),
+    'notes': ('off',),
     'questions': ('off',),
     'corrections': ('off',),
 }
@@ -65,8 +65,7 @@ def check_design(settings: Settings, rig: Rig, commands: Sequence[str] | None = 
     design, kind = settings.design, planner_kind(settings, commands)
     for name, values in _HONOURED[kind].items():
         if (value := getattr(design, name)) not in values:
-            others = ' or '.join(filter(None, values))
-            remedy = f'Choose {others}' if others else 'Leave it out'
+            remedy = f'Choose {" or ".join(values)}'
             remedy += ', or set planner.server' * (kind != 'flat')
             raise BadInputError(f'{_NAMES[kind]} cannot honour agent.{name}={value}. {remedy}.')
     for is_wrong, message in _conflicts(settings, rig, commands):

@@ -53,7 +53,7 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument(
         '--scene',
         action='append',
-        help='with no DATA, a scene of the twin; give it again for more (default: all shipped ones)',
+        help='with no DATA, a scene of the twin; repeat it for more (default: all shipped ones)',
     )
     train.add_argument('--steps', type=whole(1, 10_000_000), help="default: the recipe's own")
     train.add_argument(

@@ -22,6 +22,7 @@ from hivla_ros.learning.recipe import Recipe
 from hivla_ros.learning.table import Table
 from hivla_ros.learning.twin_samples import TwinCollector, twin_source
 from hivla_ros.rig.files import load_rig
+from hivla_ros.sim.scene import load_scene
 from hivla_ros.sim.tasks import draw_task
 
 log = logging.getLogger(__name__)
@@ -41,10 +42,9 @@ _SUMMARY = 'training.json'
 def bench(settings: Settings, seconds: float) -> dict[str, Any]:
     """Run again, it keeps the variants that it has finished."""
     folder, scale = Path('runs', f'ablation-{seconds:g}'), seconds / 60
-    if not len(samples := Table(folder / 'samples')):
-        collector = TwinCollector(load_rig(), samples, Recipe().image_size, 0)
-        collector.collect(round(SAMPLES * scale))
-        samples.seal()
+    samples = Table(folder / 'samples')
+    collector = TwinCollector(load_rig(), [load_scene()], samples, Recipe().image_size, Run(folder))
+    collector.collect(round(SAMPLES * scale))
     context = multiprocessing.get_context('spawn')
     with ProcessPoolExecutor(min(cores(), len(VARIANTS)), context) as pool:
         jobs = {name: pool.submit(_variant, settings, folder, name, scale) for name in VARIANTS}
@@ -68,7 +68,7 @@ def train_variant(folder: Path, name: str, scale: float) -> dict[str, Any]:
         shutil.rmtree(out, ignore_errors=True)  # Or its CPU time would leave out a part.
         started = time.process_time()
         trainer = PolicyTrainer(
-            twin_source(load_rig()), Table(folder / 'samples'), recipe, Run(out)
+            twin_source(load_rig(), [load_scene()]), Table(folder / 'samples'), recipe, Run(out)
         )
         trainer.train()
         summary = {

@@ -65,7 +65,6 @@ class MotionLabels:
         ahead = np.round(np.array(_PATH_TIMES) * self._episode.rate).astype(int)
         paths = self._hands[np.minimum(np.arange(count)[:, None] + ahead, count - 1)]
         labels = {
-            'subtask': np.zeros(count),
             'phases': self._phases,
             'geometry': np.array(list(map(geometry_label, self.places, paths))),
         }

@@ -57,10 +57,8 @@ class PolicyTrainer:
         self.objective.network.perception.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         if base and run.team.leads:
             base.save_description(run.folder)
+        self._fixed, self._frozen = Table(run.work / 'fixed'), Table(run.work / 'frozen')
         run.team.wait()
-        self._fixed, self._frozen = (
-            Table(run.work / f'{name}-{run.team.rank}') for name in ('fixed', 'frozen')
-        )
         self._report: dict[str, float] = {}
         self.waited = 0.0
         """Seconds that the model has spent waiting for data."""
@@ -133,7 +131,7 @@ class PolicyTrainer:
         first = _only(columns, *_INPUTS), np.arange(1)
         parts = [self.objective.fixed, *[self.objective.frozen] * bool(recipe.head_steps)]
         row = sum(x.nbytes for part in parts for x in self._encoded(part, *first).values())
-        needed = row * len(self._samples) * self._run.team.size
+        needed = row * len(self._samples)
         if needed > (free := shutil.disk_usage(self._run.work).free):
             raise BadInputError(
                 f"The frozen parts' outputs need {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB "
@@ -189,7 +187,7 @@ class PolicyTrainer:
         wanted = [*_ALWAYS]
         if self._recipe.reasoning:
             direct = self._recipe.design(None) is None
-            wanted += ['subtask', 'phases', 'geometry'] if direct else ['reasoning']
+            wanted += ['roles', 'phases', 'geometry'] if direct else ['reasoning']
         return _only(self._samples.columns, *wanted)
 
     def _with_fixed(self) -> dict[str, Array]:
@@ -198,19 +196,24 @@ class PolicyTrainer:
     def _with_frozen(self) -> dict[str, Array]:
         columns = self._filled(self._frozen, self.objective.frozen, self._with_fixed())
         unused = {'views', 'points', 'pictures'} | ({'reasoning'} if 'memory' in columns else set())
+        unused |= set() if self.manifest.design else {'command', 'roles'}
         return {name: column for name, column in columns.items() if name not in unused}
 
     def _filled(
         self, cache: Table, compute: Callable[[Batch], Batch], columns: dict[str, Array]
     ) -> dict[str, Array]:
         """The columns, and what `compute` gives for each row."""
-        inputs = _only(columns, *_INPUTS)
-        for rows in _parts(np.arange(len(cache), len(self._samples))):
+        inputs, team = _only(columns, *_INPUTS), self._run.team
+        parts = _parts(np.arange(len(cache), len(self._samples)))
+        # A process must write something, to learn the columns.
+        for number, rows in enumerate(parts[team.rank :: team.size] or parts[:1]):
             if not (found := self._encoded(compute, inputs, rows)):
-                break
-            if rows[0] % (300 * _AT_ONCE) == 0 and self._run.team.leads:
+                return columns
+            if number % 1000 == 0 and team.leads:
                 log.info('Encoding sample %d of %d', rows[0] + 1, len(self._samples))
-            cache.extend(**found)
+            cache.put(rows[0], found)
+        team.wait()
+        cache.resize(len(self._samples))
         return columns | cache.columns
 
     def _encoded(

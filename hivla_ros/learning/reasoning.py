@@ -10,12 +10,22 @@ from torch.nn.functional import cross_entropy, l1_loss
 from hivla_ros.contract.arrays import Array
 from hivla_ros.policy.network import TEXT_WIDTH, WIDTH
 
+_MOST_PHASES = 8
+_NO_AXES = np.empty((0, 2))
+SEVERAL = -1
+"""In place of the number of a command's item or place, for a task that has more than one."""
 
-def geometry_label(places: Array, paths: Array) -> Array:
-    """From the item's, the goal's and the hand's position, and the hands' coming positions."""
+
+def geometry_label(places: Array, paths: Array, axes: Array = _NO_AXES) -> Array:
+    """From the item's, the goal's and the hand's position, and the hands' coming positions.
+
+    `axes` are directions in a plane, each as good as its opposite, and zero where none matters.
+    """
     # What decides a grasp or a release is the last few centimetres.
     close_up = 3 * (places[:2] - places[2]).clip(-0.05, 0.05)
-    return np.concatenate([places[:2].clip(-0.4, 0.4).ravel(), close_up.ravel(), paths.ravel()])
+    doubled = 0.2 * (axes @ (1, 1j)) ** 2
+    parts = places[:2].clip(-0.4, 0.4), close_up, paths, doubled.real, doubled.imag
+    return np.concatenate([part.ravel() for part in parts])
 
 
 def point_loss(logits: Tensor, points: Tensor, grid: tuple[int, int]) -> Tensor:
@@ -37,21 +47,29 @@ def point_loss(logits: Tensor, points: Tensor, grid: tuple[int, int]) -> Tensor:
 class ReasoningHeads(nn.Module):
     """Reads the subtask, each arm's phase, object positions and future paths from the policy."""
 
+    codes: Tensor
+
     def __init__(self, labels: Mapping[str, Array]) -> None:
         super().__init__()
-        self.subtask = nn.Linear(TEXT_WIDTH, int(labels['subtask'].max()) + 1)
-        self.phases = nn.Linear(
-            WIDTH, labels['phases'].shape[1] * (int(labels['phases'].max()) + 1)
-        )
+        if (roles := labels.get('roles')) is not None:
+            shape = int(roles.max()) + 1, TEXT_WIDTH // roles.shape[1]
+            self.register_buffer('codes', torch.randn(shape).sign())
+        self.phases = nn.Linear(WIDTH, labels['phases'].shape[1] * _MOST_PHASES)
         self.geometry = nn.Linear(WIDTH, labels['geometry'].shape[1])
 
     def forward(
         self, features: Tensor, hidden: Tensor, labels: Mapping[str, Tensor]
     ) -> dict[str, Tensor]:
         phases = self.phases(hidden).float().view(len(hidden), -1, labels['phases'].shape[1])
-        subtask = self.subtask(features[:, -TEXT_WIDTH:]).float()
-        return {
-            'subtask': 0.5 * cross_entropy(subtask, labels['subtask'].long()),
+        losses = {
             'phase': 0.1 * cross_entropy(phases, labels['phases'].long()),
             'geometry': l1_loss(self.geometry(hidden).float(), 10 * labels['geometry']),
         }
+        if 'roles' in labels:
+            # The item and the place each have their own part of the command's features, so that
+            # a pairing that was never trained looks like a mixture of those that were.
+            roles = labels['roles'].long()
+            text = features[:, -TEXT_WIDTH:].view(*roles.shape, -1)
+            errors = (text - self.codes[roles]).square().mean(-1)
+            losses['subtask'] = 2 * (errors * (roles != SEVERAL)).mean()
+        return losses

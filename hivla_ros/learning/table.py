@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ class Table:
         folder.mkdir(parents=True, exist_ok=True)
         index = json.loads((folder / _INDEX).read_bytes()) if (folder / _INDEX).exists() else {}
         for leftover in () if index else folder.iterdir():
-            leftover.unlink()
+            leftover.unlink(missing_ok=True)
         self._count: int = index.get('count', 0)
         self._layouts: dict[str, tuple[str, list[int]]] = index.get('layouts', {})
 
@@ -29,10 +30,18 @@ class Table:
         return self._count
 
     def extend(self, **columns: Array) -> None:
+        self.put(self._count, columns)
+        self._count += len(next(iter(columns.values())))
+
+    def put(self, row: int, columns: Mapping[str, Array]) -> None:
+        """Several processes may each put rows of their own, and then all `resize`."""
         for name, rows in columns.items():
             self.declare(name, rows.dtype.str, rows.shape[1:])
-            self.write(name, (self._count,), rows)
-        self._count += len(rows)
+            self.write(name, (row,), rows)
+
+    def resize(self, count: int) -> None:
+        """Rows beyond the end stay on disk."""
+        self._count = count
 
     def declare(self, name: str, dtype: str, shape: tuple[int, ...]) -> None:
         if name not in self._layouts:

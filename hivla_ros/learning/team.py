@@ -1,6 +1,7 @@
 """The processes that train one model together under `torchrun`. Alone, a process is a team."""
 
 import contextlib
+import ctypes
 import datetime
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,6 +14,7 @@ from hivla_ros.policy.precision import native_dtype
 
 _PATIENCE = datetime.timedelta(days=1)
 """The others wait while the leader decodes a dataset."""
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,10 @@ class Team:
 @contextlib.contextmanager
 def assembled() -> Iterator[Team]:
     """On a GPU if there is one."""
+    # glibc would hand each step's tensors back to the kernel, and a third of the next step would
+    # go on faulting them in again.
+    ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+    ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 1 << 30)
     device = torch.device('cpu')
     if torch.cuda.is_available():
         device = torch.device('cuda', int(os.environ.get('LOCAL_RANK', 0)))

@@ -20,16 +20,14 @@ def train_twin_policy(
     rig: Rig, scenes: Sequence[Scene], recipe: Recipe, run: Run
 ) -> dict[str, float]:
     """Every stage, data collection included, scales with the steps."""
-    scene = scenes[0]
     recipe, base = recipe.with_steps(STEPS), load_base(recipe, run)
     assert recipe.steps and recipe.head_steps is not None
-    # The same seed gives the same samples, in each process and on resuming.
-    samples = Table(run.work / f'samples-{run.team.rank}')
+    samples = Table(run.work / 'samples')
     count = recipe.samples or max(32, 6 * recipe.steps)
-    collector = TwinCollector(rig, samples, recipe.image_size, run.seed, scene)
+    collector = TwinCollector(rig, scenes, samples, recipe.image_size, run)
     log.info('Collecting demonstrations from the scripted expert')
     collector.collect(count)
-    trainer = PolicyTrainer(twin_source(rig, scene), samples, recipe, run, base)
+    trainer = PolicyTrainer(twin_source(rig, scenes), samples, recipe, run, base)
     trainer.train()
     for number in range(1, recipe.rounds + 1) if recipe.head_steps else ():
         log.info('Letting the policy drive, while the expert labels')

@@ -3,12 +3,14 @@
 import itertools
 import logging
 import random
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from hivla_ros.contract.arrays import Array
+from hivla_ros.learning.fitting import Run
 from hivla_ros.learning.narration import narrate, places_text
-from hivla_ros.learning.reasoning import geometry_label
+from hivla_ros.learning.reasoning import SEVERAL, geometry_label
 from hivla_ros.learning.samples import COMMAND_BYTES, REASONING_BYTES, Source, text_column
 from hivla_ros.learning.table import Table
 from hivla_ros.policy.interface import Observation, Policy
@@ -19,13 +21,17 @@ from hivla_ros.rig.movements import Movement, as_vector, write_phrase
 from hivla_ros.rig.projection import Projection
 from hivla_ros.sim.cameras import WORKSPACE_CROP, TwinCameras
 from hivla_ros.sim.expert import RATE
+from hivla_ros.sim.layouts import layout
 from hivla_ros.sim.practice import FIRST_TRAINING_SEED, Moment, odd_layout, practise
-from hivla_ros.sim.scene import Scene, load_scene
+from hivla_ros.sim.scene import Scene
 from hivla_ros.sim.scene_tasks import SceneWriter
 from hivla_ros.sim.tasks import Placement, TaskWriter
 from hivla_ros.sim.twin import Twin
 
 log = logging.getLogger(__name__)
+_REWORDED = 0.5
+_WHOLE_TASKS, _IN_THE_TASKS_WORDS = 0.4, 0.7
+"""Of episodes, and of their samples. So the flat agent has a policy that was trained for it."""
 
 
 def policy_views(rig: Rig) -> dict[str, View]:
@@ -37,63 +43,108 @@ def policy_views(rig: Rig) -> dict[str, View]:
     }
 
 
-def twin_source(rig: Rig, scene: Scene | None = None) -> Source:
-    commands = list((scene or load_scene()).placements)
+def twin_source(rig: Rig, scenes: Sequence[Scene]) -> Source:
+    commands = list(dict.fromkeys(command for scene in scenes for command in scene.placements))
     return Source(rig.name, policy_views(rig), rig.joints, RATE, commands)
 
 
 class TwinCollector:
+    """The processes of a team share the work. Samples that the table holds already are kept."""
+
     def __init__(
-        self,
-        rig: Rig,
-        samples: Table,
-        image_size: tuple[int, int],
-        seed: int,
-        scene: Scene | None = None,
+        self, rig: Rig, scenes: Sequence[Scene], samples: Table, size: tuple[int, int], run: Run
     ) -> None:
-        self._twin = Twin(rig, scene=scene)
-        self._cameras, self._views = TwinCameras(self._twin), policy_views(rig)
-        self._samples, self._size, self._projection = samples, image_size, Projection(rig)
-        self._rng = np.random.default_rng(FIRST_TRAINING_SEED + seed)
-        scene, words = self._twin.scene, random.Random(seed)
-        self._writer = (
-            TaskWriter(words, 'trained')
-            if scene.is_like('cups')
-            else SceneWriter(scene, words, 'trained')
-        )
-        self._episodes = itertools.count()
+        names = sorted({name for scene in scenes for name in scene.things})
+        self._stages = [_Stage(rig, scene, size, names) for scene in scenes]
+        self._samples, self._run, self._kept = samples, run, len(samples)
+        samples.resize(0)
+        run.team.wait()
 
     def collect(self, count: int, learner: Policy | None = None) -> None:
         """Add samples. With a `learner` driving, they are the states that its errors lead to."""
-        twin, rng = self._twin, self._rng
+        samples, team, first = self._samples, self._run.team, len(self._samples)
+        if first + count > self._kept:
+            rows = np.array_split(np.arange(first, first + count), team.size)[team.rank]
+            # A scene with more tasks gets more samples.
+            shares = np.cumsum([len(stage.scene.tasks) + 2 for stage in self._stages])
+            parts = np.split(rows, len(rows) * shares[:-1] // shares[-1])
+            for stage, part in zip(self._stages, parts, strict=True):
+                if len(part):
+                    self._fill(stage, part.tolist(), learner)
+            team.wait()
+        samples.resize(first + count)
+        if team.leads and first + count > self._kept:
+            samples.seal()
+
+    def _fill(self, stage: '_Stage', rows: list[int], learner: Policy | None) -> None:
+        if self._run.team.leads:
+            log.info('%d samples with the %s', len(rows), ', '.join(stage.scene.things))
+        rng = np.random.default_rng([FIRST_TRAINING_SEED + self._run.seed, rows[0]])
+        for row, sample in zip(rows, stage.samples(rng, rows[0], learner), strict=False):
+            self._samples.put(row, sample)
+
+
+def _grain(view: View, size: tuple[int, int]) -> int:
+    """A whole picture that shrinks by an odd factor keeps just the middle pixel of each square."""
+    factor = view.size[0] // size[0]
+    return factor if factor % 2 and view.crop == (0, 0, factor * size[0], factor * size[1]) else 1
+
+
+class _Stage:
+    """One scene's endless supply of samples."""
+
+    def __init__(self, rig: Rig, scene: Scene, size: tuple[int, int], names: list[str]) -> None:
+        self.scene, self._twin = scene, Twin(rig, scene=scene)
+        self._cameras, self._views = TwinCameras(self._twin), policy_views(rig)
+        self._size, self._names, self._projection = size, names, Projection(rig)
+        self._grains = [(name, _grain(view, size)) for name, view in self._views.items()]
+
+    def samples(
+        self, rng: np.random.Generator, first_episode: int, learner: Policy | None
+    ) -> Iterator[dict[str, Array]]:
+        twin, scene, words = self._twin, self.scene, random.Random(int(rng.integers(2**63)))
+        writer = SceneWriter(scene, words, 'trained')
+        reworded = TaskWriter(words, 'trained') if scene.is_like('cups') else writer
+        tasks = [name for name, task in scene.tasks.items() if not task.say or task.say.trained]
         observation: Observation
+        asked: Sequence[Placement]
 
         def drive(moment: Moment) -> Array:
             return learner.infer(observation) if learner else moment.plan.chunk
 
-        moments = (
-            (episode, moment)
-            for episode in self._episodes
-            for moment in practise(twin, odd_layout(rng, scene=twin.scene), rng, drive)
-        )
-        for episode, moment in itertools.islice(moments, count):
-            images = {name: self._cameras.render(name) for name in self._views}
-            observation = Observation(images, twin.joints, self._wording(moment.placement))
-            numbers = {'state': twin.joints, 'chunk': moment.plan.chunk} | self._labels(moment)
-            self._samples.extend(
-                views=stack_views(images, self._views, self._size)[None],
-                episode=np.array([episode]),
-                command=text_column([observation.command], COMMAND_BYTES),
-                reasoning=text_column([self._narration(moment)], REASONING_BYTES),
-                **{name: np.asarray(value, np.float32)[None] for name, value in numbers.items()},
-            )
-            if len(self._samples) % 5000 == 0:
-                log.info('%d samples', len(self._samples))
+        for episode in itertools.count(first_episode):
+            task = words.choice(tasks) if tasks and rng.random() < _WHOLE_TASKS else None
+            steps = writer.listed(task).steps if task else ()
+            poses = odd_layout(rng, scene=scene) if task is None else layout(scene, rng)
+            for moment in practise(twin, poses, rng, drive, steps):
+                asked, text = (moment.placement,), moment.placement.command
+                if task and rng.random() < _IN_THE_TASKS_WORDS:
+                    asked, text = steps, writer.listed(task).text
+                elif rng.random() < _REWORDED:
+                    text = reworded.wording(moment.placement)
+                images = {name: self._cameras.render(name, grain) for name, grain in self._grains}
+                observation = Observation(images, twin.joints, text)
+                numbers = {'state': twin.joints, 'chunk': moment.plan.chunk}
+                numbers |= {'roles': self._roles(asked)} | self._labels(moment)
+                yield {
+                    'views': stack_views(images, self._views, self._size)[None],
+                    'episode': np.array([episode]),
+                    'command': text_column([text], COMMAND_BYTES),
+                    'reasoning': text_column([self._narration(moment)], REASONING_BYTES),
+                    **{name: np.asarray(x, np.float32)[None] for name, x in numbers.items()},
+                }
 
-    def _wording(self, placement: Placement) -> str:
-        if self._rng.random() < 0.35:
-            return placement.command
-        return self._writer.wording(placement)
+    def _roles(self, steps: Sequence[Placement]) -> Array:
+        named = {step.item for step in steps}, {step.container for step in steps}
+        return np.array([self._names.index(min(x)) if len(x) == 1 else SEVERAL for x in named])
+
+    def _axes(self, moment: Moment) -> Array:
+        """How a long item lies on the table and between the fingers, and how a long place lies."""
+        twin, step, things = self._twin, moment.placement, self.scene.things
+        item = twin.axes(step.item)[:, 0] * (things[step.item].grip == 'across')
+        place = twin.axes(step.container)[:, 0] * (not things[step.container].hollow.is_round)
+        in_hand = item @ twin.axes(f'{moment.plan.arm}_gripper_link')
+        return np.array([item[:2], in_hand[1:], place[:2]])
 
     def _places(self, moment: Moment) -> Array:
         """The item, its goal and the hand."""
@@ -112,10 +163,9 @@ class TwinCollector:
             for name, view in self._views.items()
         ]
         return {
-            'subtask': np.array(list(self._twin.scene.placements).index(moment.placement.command)),
             'phases': np.array(plan.phases),
             'points': np.array(points),
-            'geometry': geometry_label(places, plan.paths[:, 3::4]),
+            'geometry': geometry_label(places, plan.paths[:, 3::4], self._axes(moment)),
         }
 
     def _narration(self, moment: Moment) -> str:

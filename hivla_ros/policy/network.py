@@ -71,9 +71,8 @@ class Perception(nn.Module):
     def forward(self, views: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """Features, and per camera and keypoint a logit for each cell and one for "not seen"."""
         batch = views.shape[0]
-        runs = (views.float() / 128 - 1).reshape(
-            batch * self.cameras, views.shape[2], -1, 3 * STRIDE
-        )
+        pixels = views.to(torch.float32, copy=True).div_(128).sub_(1)
+        runs = pixels.reshape(batch * self.cameras, views.shape[2], -1, 3 * STRIDE)
         fine = self.fine(runs.permute(0, 3, 1, 2))
         coarse = nn.functional.interpolate(self.coarse(fine), scale_factor=2)
         cells = (

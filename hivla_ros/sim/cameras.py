@@ -5,6 +5,7 @@ import functools
 from dataclasses import dataclass
 from typing import Literal
 
+import cv2
 import mujoco
 import numpy as np
 
@@ -48,7 +49,8 @@ class TwinCameras:
         self._view = mujoco.MjvCamera()
         self._view.type = mujoco.mjtCamera.mjCAMERA_FIXED
 
-    def render(self, name: str) -> Array:
+    def render(self, name: str, grain: int = 1) -> Array:
+        """With a `grain`, each square of that many pixels is drawn as one, which is faster."""
         twin, camera = self._twin, self._twin.rig.cameras[name]
         # Renderers share the context, and each has a framebuffer of its own.
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
@@ -64,11 +66,12 @@ class TwinCameras:
         )
         for prop in self.props:
             self._draw(prop)
-        viewport = mujoco.MjrRect(0, 0, camera.width, camera.height)
-        image = np.empty((camera.height, camera.width, 3), np.uint8)
+        viewport = mujoco.MjrRect(0, 0, camera.width // grain, camera.height // grain)
+        image = np.empty((viewport.height, viewport.width, 3), np.uint8)
         mujoco.mjr_render(viewport, self._scene, self._context)
         mujoco.mjr_readPixels(image, None, viewport, self._context)
-        return np.ascontiguousarray(image[::-1])
+        upright, size = cv2.flip(image, 0), (camera.width, camera.height)
+        return cv2.resize(upright, size, interpolation=cv2.INTER_NEAREST) if grain > 1 else upright
 
     def _draw(self, prop: Prop) -> None:
         mujoco.mjv_initGeom(

@@ -6,12 +6,10 @@ from hivla_ros.agent.adapter import Role
 from hivla_ros.agent.roles import local_adapters
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.settings import EXPERT, PRETRAINED, Settings
+from hivla_ros.policy.manifest import read_manifest
 from hivla_ros.policy.opening import describe_policy
 from hivla_ros.rig.description import Rig
 from hivla_ros.sim.scene import Scene, load_scene, shipped_scenes
-
-LEARNT_SCENES = ('cups',)
-"""Those that the shipped policy, planner and detector were trained on."""
 
 
 def open_scene(settings: Settings, rig: Rig) -> Scene:
@@ -40,21 +38,20 @@ def known_commands(settings: Settings, rig: Rig, vlms: bool = True) -> list[str]
 
 
 def refuse_shipped_models(settings: Settings, scene: Scene, roles: list[Role]) -> None:
-    """On a scene new to them: the shipped policy, and the shipped adapters among `roles`."""
-    if any(map(scene.is_like, LEARNT_SCENES)):
-        return
-    remedies = {}
+    """On a scene new to them: a shipped policy, and the shipped adapters among `roles`."""
+    is_new, remedies = not any(map(scene.is_like, shipped_scenes())), {}
     if PRETRAINED.resolve() in settings.policy_folder.resolve().parents:
-        remedies['policy'] = '--policy'
+        learnt = set(read_manifest(settings.policy_folder).commands)
+        if is_new or not learnt.issuperset(scene.placements):
+            remedies['policy'] = '--policy'
     for role in roles:
-        if not getattr(settings, role).adapter:
+        if is_new and not getattr(settings, role).adapter:
             remedies[role] = f'{role}.server or {role}.adapter'
     if remedies:
         name = shlex.quote(settings.scene)
         names = ' and '.join(', '.join(remedies).rsplit(', ', 1))
         raise BadInputError(
-            f'The shipped {names} learnt only the scene '
-            f'{", ".join(LEARNT_SCENES)}, not {name}. What works there: `hivla eval --scene '
-            f'{name} --suite pairings --policy expert --agent oracle`. Or bring your own, with '
-            f'{"; ".join(remedies.values())}.'
+            f'The shipped {names} did not learn the scene {name}. What works there: `hivla eval '
+            f'--scene {name} --suite pairings --policy expert --agent oracle`. Or bring your own '
+            f'from `hivla train --scene {name}`, with {"; ".join(remedies.values())}.'
         )

@@ -1,7 +1,7 @@
 """Disturbed episodes for training: odd starts, shaky motion, knocked items and changed commands."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,12 +70,27 @@ def _trained_places(scene: Scene, item: str) -> list[str]:
     return [step.container for step in scene.trained_placements if step.item == item]
 
 
+def _at_random(twin: Twin, rng: np.random.Generator) -> Iterator[Placement]:
+    """Each is chosen when its turn comes. Some have been carried out already."""
+    for item in rng.permutation(twin.scene.items).tolist():
+        container, places = twin.container(item), _trained_places(twin.scene, item)
+        if not places or twin.has_fallen(item):
+            continue
+        if not container or (container in places and rng.random() >= 0.6):
+            yield twin.scene.placement(item, container or str(rng.choice(places)))
+
+
 def practise(
-    twin: Twin, poses: dict[str, Array], rng: np.random.Generator, drive: Driver = expert_driver
+    twin: Twin,
+    poses: dict[str, Array],
+    rng: np.random.Generator,
+    drive: Driver = expert_driver,
+    steps: Sequence[Placement] = (),
 ) -> Iterator[Moment]:
     """One episode, labelled with the expert's clean plan whatever the arms really do.
 
-    No command is one of the scene's unseen pairings.
+    With `steps`, each moment belongs to the first of them that is not done, or else to the last.
+    Otherwise the commands are drawn at random, and none is one of the scene's unseen pairings.
     """
     expert, arms, scene = ScriptedExpert(twin), len(twin.rig.arms), twin.scene
     fixed = [place for place in scene.places if place not in scene.items]
@@ -83,19 +98,17 @@ def practise(
     scale = np.tile(_SHAKE, arms) * rng.choice([0.0, 0.4, 0.8, 1.3])
     reach = np.tile(_TOP_SPEED, arms) / RATE
     shake, goal = np.zeros_like(scale), twin.joints
-    for item in rng.permutation(scene.items).tolist():
-        container, places = twin.container(item), _trained_places(scene, item)
-        if not places or twin.has_fallen(item):
-            continue
-        if container and (container not in places or rng.random() < 0.6):
-            continue
-        placement = scene.placement(item, container or str(rng.choice(places)))
+    for placement in steps or _at_random(twin, rng):
+        item = placement.item
         full = _MOMENTS_PER_HANDOVER if expert.plan(placement).hands_over else _MOMENTS_PER_COMMAND
-        patience = rng.integers(4, 24) if rng.random() < 0.08 else full
+        patience = rng.integers(4, 24) if rng.random() < 0.08 and not steps else full
         knock_in = rng.integers(1, 8) if rng.random() < 0.2 else -1
         linger = rng.integers(3, 12)
         for _ in range(patience):
             moment = Moment(placement, expert.plan(placement))
+            is_over = all(phase == Phase.RETREAT for phase in moment.plan.phases)
+            if is_over and placement in steps[:-1]:
+                break
             yield moment
             for row in drive(moment)[:_STEPS_PER_MOMENT]:
                 shake = 0.9 * shake + 0.3 * scale * rng.standard_normal(scale.size)
@@ -108,6 +121,9 @@ def practise(
                     twin.knock(item)
             if any(math.dist(twin.position(name)[:2], poses[name][:2]) > 0.02 for name in fixed):
                 return  # Dragging a place about is nothing to learn from.
-            linger -= all(phase == Phase.RETREAT for phase in moment.plan.phases)
+            linger -= is_over
             if linger == 0:
                 break
+        else:
+            if steps:
+                return

@@ -35,8 +35,12 @@ def prompt_of(body):
 
 class Planner:
     def __init__(self, server, rig, commands, **values):
+        values = {'description': 'raw_contacts', 'notes': 'off'} | values
         self.settings = make_settings({'planner.server': server.url, 'agent': values})
+        if is_tried := self.settings.design.thinking == 'auto' and 'thinking' not in values:
+            server.replies.insert(0, '391')
         self.server, self.inner = server, load_planner(self.settings, rig, commands)
+        del server.requests[:is_tried]
 
     def __call__(self, *history, task='tidy up', **context):
         return self.inner.decide(IMAGES, task, history, Context(**context))
@@ -287,3 +291,19 @@ def test_contacts_and_notes_pass_through_an_episode(planner, rig, tmp_path, cont
     assert run.run('a task', operator).outcome == 'done'
     assert [words in prompt for prompt in plan.prompts] == [False, True]
     assert Notebook(plan.settings).read().tallies[0].successes == 1
+
+
+@pytest.mark.parametrize('can_think', [True, False])
+def test_by_default_a_server_thinks_if_it_can_describes_and_keeps_notes(planner, can_think):
+    def reply(body):
+        asked = {'reasoning_effort', 'chat_template_kwargs'} & body.keys()
+        return Reply(400) if asked and not can_think else A
+
+    plan = planner(reply, thinking='auto', description='auto', notes='auto')
+    assert plan(contacts=('The left gripper holds something.',)) == go(A)
+    assert ('reasoning_effort' in plan.server.requests[-1].body) == can_think
+    assert 'Its sensors report' in plan.prompts[-2]
+    Notebook(plan.settings).record(Concluded('tidy up', 'done', (Step(A, True),)))
+    assert Notebook(plan.settings).read().tallies[0].successes == 1
+    elsewhere = plan.settings.model_copy(update={'rig': 'stationary'})
+    assert not Notebook(elsewhere).read().tallies

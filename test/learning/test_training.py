@@ -18,8 +18,10 @@ def test_a_point_is_shared_among_the_cells_around_it():
 
 def test_the_twin_recipe_gives_a_policy_with_no_reasoning_in_it(hivla, tmp_path, rig):
     status, result, _ = hivla('train', '--out', 'new', '--steps', 2)
-    assert status == 0 and {'subtask', 'phase', 'geometry'} < result['losses'].keys()
-    load_policy(tmp_path / 'new').manifest.check_against(rig)
+    assert status == 0 and {'phase', 'geometry'} < result['losses'].keys()
+    manifest = load_policy(tmp_path / 'new').manifest
+    manifest.check_against(rig)
+    assert {'put the pen on the plate', *PLACEMENTS} < set(manifest.commands)
     weights = load_file(tmp_path / 'new/weights.safetensors')
     assert {name.split('.')[0] for name in weights} == {'perception', 'head'}
     assert weights.keys() == load_file(PRETRAINED / 'policy/weights.safetensors').keys()

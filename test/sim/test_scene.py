@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hivla_ros.contract.errors import BadInputError
-from hivla_ros.contract.settings import make_settings
+from hivla_ros.contract.settings import PRETRAINED, make_settings
 from hivla_ros.evaluation.episodes import Conditions, run_lockstep
 from hivla_ros.sim.layouts import layout
 from hivla_ros.sim.policies import known_commands, open_scene
@@ -86,13 +86,18 @@ def test_a_sentence_is_never_formatted(write):
     [
         ({}, True, 'policy, planner and detector'),
         ({}, False, 'policy'),
-        ({'policy': 'expert'}, True, 'planner and detector'),
         ({'policy': 'expert', 'planner.server': 'http://localhost:1/v1'}, True, 'detector'),
     ],
 )
-def test_the_shipped_models_are_refused_on_a_scene_new_to_them(rig, settings, vlms, said):
-    with pytest.raises(BadInputError, match=f'shipped {said} learnt .*expert --agent oracle'):
-        known_commands(make_settings({'scene': 'nesting'}, settings), rig, vlms)
+def test_the_shipped_models_are_refused_on_a_scene_new_to_them(rig, write, settings, vlms, said):
+    with pytest.raises(BadInputError, match=f'shipped {said} did not learn .*--agent oracle'):
+        known_commands(make_settings({'scene': str(write(OWN_SCENE))}, settings), rig, vlms)
+
+
+def test_a_shipped_policy_is_refused_on_a_shipped_scene_that_it_lacks(rig):
+    values = {'scene': 'dining', 'policy': str(PRETRAINED / 'policy_with_prefix')}
+    with pytest.raises(BadInputError, match='shipped policy did not learn the scene dining'):
+        known_commands(make_settings(values), rig)
 
 
 def test_the_preflight_reads_the_scene(hivla, write):

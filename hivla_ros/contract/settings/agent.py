@@ -7,11 +7,16 @@ from pydantic import Field, model_validator
 from hivla_ros.contract.schema import UserRecord
 
 Switch = Literal['auto', 'on', 'off']
-_SWITCHES = ('thinking', 'plan_ahead', 'questions', 'corrections')
+_SWITCHES = ('thinking', 'plan_ahead', 'questions', 'corrections', 'notes')
 _HORIZON, _FLAT_HORIZON = 8.0, 24.0
-_PLAINEST = {'description': 'image', 'questions': 'off', 'corrections': 'off'}
+_PLAINEST = {'description': 'image', 'questions': 'off', 'corrections': 'off', 'notes': 'off'}
 _BEST = {'strategy': 'feedback', 'termination': 'detector', 'memory': 'full'}
-_BEST_ON_A_SERVER = {'description': 'raw_contacts', 'questions': 'on', 'corrections': 'on'}
+_BEST_ON_A_SERVER = {
+    'description': 'contacts',
+    'notes': 'on',
+    'questions': 'on',
+    'corrections': 'on',
+}
 _NAIVE = {'strategy': 'feedback', 'termination': 'horizon', 'memory': 'none', 'thinking': 'off'}
 _FLAT = {'strategy': 'flat', 'termination': 'horizon', 'memory': 'none'}
 
@@ -24,7 +29,7 @@ class AgentSettings(UserRecord):
         'auto', description='How the planner comes to each command.'
     )
     thinking: Switch = Field(
-        'auto', description="The planner's reasoning mode; under `best`, as its server has it."
+        'auto', description="The planner's reasoning mode; under `best`, on if its server can."
     )
     termination: Literal['auto', 'detector', 'horizon', 'planner'] = Field(
         'auto', description='What ends a command.'
@@ -43,7 +48,9 @@ class AgentSettings(UserRecord):
     )
     window: int = Field(3, ge=1, le=200, description='Commands that `memory: window` keeps.')
     notes: str = Field(
-        '', description='A file of notes on what the policy can do, kept across tasks and restarts.'
+        'auto',
+        min_length=1,
+        description='Notes on what the policy can do, kept across restarts: `on`, `off` or a file.',
     )
     notes_every: int = Field(
         10, ge=1, le=50, description='Tasks after which the planner rewrites its notes.'
@@ -72,8 +79,12 @@ class AgentSettings(UserRecord):
         switched = [key for key in _SWITCHES if isinstance(values.get(key), bool)]
         return values | {key: 'on' if values[key] else 'off' for key in switched}
 
+    @property
+    def keeps_notes(self) -> bool:
+        return self.notes not in ('auto', 'off')
+
     def chosen(self, on_a_server: bool) -> 'AgentSettings':
-        """With the preset's choices filled in. Only `thinking` may still be `auto`."""
+        """With the preset's choices filled in. `thinking` stays `auto` for "on, if it can"."""
         given = {name: value for name, value in self if value != 'auto'}
         preset = {'best': _BEST, 'naive': _NAIVE, 'flat': _FLAT}[self.preset]
         is_flat = (preset | given)['strategy'] == 'flat'

@@ -26,6 +26,7 @@ TYPED = 'typed'
 """The suite of the tasks that an operator gives for trials."""
 Mode = Literal['lockstep', 'graph', 'blind']
 Changes = dict[str, Any]
+_INDEPENDENT_EPISODES = {'agent.notes': 'off'}
 _FIXED = {
     'lockstep': ('seed',),
     'graph': ('seed',),
@@ -124,7 +125,7 @@ def make_plan(
     if not (sweep.suites or sweep.tasks):
         raise BadInputError('Nothing says which tasks to run. Add --suite, such as --suite short.')
     suites = tuple(dict.fromkeys(sweep.suites)) or (TYPED,)
-    variants = _variants(sweep, [sweep.baseline, *given])
+    variants = _variants(sweep, [_INDEPENDENT_EPISODES, sweep.baseline, *given])
     for pattern in skip:
         kept = [variant for variant in variants[1:] if not fnmatchcase(variant.name, pattern)]
         if len(kept) == len(variants) - 1:
@@ -137,7 +138,7 @@ def make_plan(
         )
     for variant in variants:
         _check(variant, variants[0], mode)
-    notes = [variant.settings.agent.notes for variant in variants if variant.settings.agent.notes]
+    notes = [each.settings.agent.notes for each in variants if each.settings.agent.keeps_notes]
     if mode == 'blind' and len(set(notes)) < len(notes):
         raise BadInputError('Variants would learn from each other. Give each its own agent.notes.')
     seeds = range(sweep.first_seed, sweep.first_seed + sweep.episodes)

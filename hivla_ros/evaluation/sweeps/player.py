@@ -118,7 +118,7 @@ class Player:
         return self._loaded[1]
 
     def _with_own_notes(self, settings: Settings, notes: str) -> Settings:
-        if not settings.agent.notes:
+        if not settings.agent.keeps_notes:
             return settings
         self._notes = Path(self._stack.enter_context(tempfile.TemporaryDirectory()), 'notes.yaml')
         if notes:

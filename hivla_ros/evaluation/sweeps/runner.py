@@ -36,7 +36,7 @@ class Runner:
         self._notes = {
             variant.name: _first_notes(variant.settings)
             for variant in plan.variants
-            if variant.settings.agent.notes
+            if variant.settings.agent.keeps_notes
         }
         for episode in self.episodes:
             self._keep_notes(episode)
@@ -115,7 +115,7 @@ class Runner:
                         f'{self._folder} was begun with other tasks: seed {case.seed} was '
                         f'{episode.result.task!r}. Name a new folder.'
                     )
-            if variant.settings.policy == EXPERT and not variant.settings.agent.notes:
+            if variant.settings.policy == EXPERT and not variant.settings.agent.keeps_notes:
                 # Each scene has its own expert, for whose commands the planner is loaded anew.
                 by_scene = sorted(queues[variant.name], key=lambda job: job.task.scene)
                 queues[variant.name] = deque(by_scene)
@@ -128,6 +128,8 @@ class Runner:
 
 
 def _first_notes(settings: Settings) -> str:
+    if settings.agent.notes == 'on':
+        return ''
     Notebook(settings).read()  # It refuses a bad file by the name that the user gave it.
     path = Path(settings.agent.notes).expanduser()
     return yaml.safe_dump(read_file(path)) if path.exists() else ''

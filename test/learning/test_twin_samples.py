@@ -1,0 +1,53 @@
+import itertools
+
+import numpy as np
+
+from hivla_ros.learning.fitting import Run
+from hivla_ros.learning.reasoning import SEVERAL
+from hivla_ros.learning.table import Table
+from hivla_ros.learning.team import Team
+from hivla_ros.learning.twin_samples import TwinCollector
+from hivla_ros.sim.cameras import TwinCameras
+from hivla_ros.sim.layouts import layout
+from hivla_ros.sim.practice import practise
+from hivla_ros.sim.scene import load_scene
+from hivla_ros.sim.twin import Twin
+
+SIZE = (128, 96)
+
+
+class Unhurried(Team):
+    def wait(self):
+        pass
+
+
+def test_two_processes_fill_one_table_with_both_scenes_and_a_rerun_keeps_it(rig, tmp_path):
+    scenes = [load_scene('cups'), load_scene('dining')]
+    tables = [Table(tmp_path / 'samples') for _ in range(2)]
+    for rank in (1, 0):
+        run = Run(tmp_path, team=Unhurried(rank, 2))
+        TwinCollector(rig, scenes, tables[rank], SIZE, run).collect(30)
+    columns = Table(tmp_path / 'samples').columns
+    assert len(columns['views']) == 30 and columns['views'].any((1, 2, 3, 4)).all()
+    assert len(set(columns['episode'].tolist())) == 4
+    assert (columns['roles'] != SEVERAL).any() and np.isfinite(columns['geometry']).all()
+    written = (tmp_path / 'samples/views').stat().st_mtime_ns
+    again = Table(tmp_path / 'samples')
+    collector = TwinCollector(rig, scenes, again, SIZE, Run(tmp_path))
+    assert len(again) == 0
+    collector.collect(30)
+    assert len(again) == 30 and (tmp_path / 'samples/views').stat().st_mtime_ns == written
+
+
+def test_a_whole_task_is_practised_step_by_step(rig):
+    twin, rng = Twin(rig, scene=load_scene('dining')), np.random.default_rng(2)
+    steps = [twin.scene.placement('pen', 'bowl'), twin.scene.placement('mug', 'plate')]
+    moments = practise(twin, layout(twin.scene, rng), rng, steps=steps)
+    assert [step for step, _ in itertools.groupby(m.placement for m in moments)] == steps
+    assert twin.placed() == {'pen': 'bowl', 'mug': 'plate'}
+
+
+def test_a_coarse_picture_has_the_middle_pixels_of_the_fine_one(rig):
+    cameras = TwinCameras(Twin(rig))
+    fine, coarse = (cameras.render('cam_left_wrist', grain)[2::5, 2::5] for grain in (1, 5))
+    assert (fine != coarse).any(-1).mean() < 0.02 < (fine != fine[0, 0]).any(-1).mean()
