@@ -92,6 +92,8 @@ def build_parser() -> argparse.ArgumentParser:
             'labels',
             'planner',
             'detector',
+            'commands',
+            'soak',
         ],
     )
     bench.add_argument(

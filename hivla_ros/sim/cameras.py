@@ -10,6 +10,7 @@ import mujoco
 import numpy as np
 
 from hivla_ros.contract.arrays import Array
+from hivla_ros.contract.errors import BadInputError
 from hivla_ros.sim.twin import Twin
 
 WORKSPACE_CROP = (176, 196, 288, 224)
@@ -30,7 +31,13 @@ class Prop:
 @functools.cache
 def _gl_context() -> mujoco.GLContext:
     """One for the process: a collected renderer frees its GL objects in the current context."""
-    context = mujoco.GLContext(1, 1)
+    try:
+        context = mujoco.GLContext(1, 1)
+    except Exception as error:  # An ImportError, a RuntimeError or one of EGL's own.
+        raise BadInputError(
+            f"The twin cannot draw its cameras ({error}). Install Mesa's EGL. On Debian or Ubuntu: "
+            'sudo apt-get install libegl1 libegl-mesa0 libgl1-mesa-dri libgl1 libopengl0'
+        ) from None
     atexit.register(context.free)
     return context
 

@@ -115,7 +115,8 @@ def practise(
                 goal = goal + np.clip(row + shake - goal, -reach, reach)
                 twin.command(goal)
                 twin.step(twin.time + 1 / RATE)
-            if twin.holder(item) and twin.position(item)[2] > scene.things[item].lift + 0.015:
+            height = twin.position(item)[2] - twin.rig.table_height
+            if twin.holder(item) and height > scene.things[item].lift + 0.015:
                 knock_in -= 1
                 if knock_in == 0:
                     twin.knock(item)
