@@ -7,6 +7,7 @@ from pydantic import Field
 from hivla_ros.contract import topics
 from hivla_ros.contract.events import Outcome
 from hivla_ros.contract.schema import Record
+from hivla_ros.data.limits import LEAST_RATE, MAX_CAMERAS, MAX_RATE, MAX_WIDTH
 from hivla_ros.rig.description import Gripper, Rig
 
 VERSION = 1
@@ -14,7 +15,7 @@ HEADER, SUMMARY, TABLE = 'hivla.header', 'hivla.summary', 'hivla.table'
 """The names of two metadata records and an attachment."""
 MAX_RECORD_BYTES = 1 << 29
 Ending = Literal['kept', 'discarded', 'unreviewed']
-Rate = Annotated[float, Field(gt=0, le=1000)]
+Rate = Annotated[float, Field(ge=LEAST_RATE, le=MAX_RATE)]
 
 STATES, COMMANDS, LEADERS = (
     topic.name for topic in (topics.JOINT_STATES, topics.JOINT_COMMAND, topics.LEADER_STATES)
@@ -49,8 +50,8 @@ class CameraHeader(Record):
 class Header(Record):
     """Written before the first message."""
 
-    joints: list[str] = Field(min_length=1)
-    cameras: dict[str, CameraHeader]
+    joints: list[str] = Field(min_length=1, max_length=MAX_WIDTH)
+    cameras: dict[str, CameraHeader] = Field(max_length=MAX_CAMERAS)
     rate: Rate = topics.JOINT_COMMAND.rate
     simulated: bool
     gripper_convention: Literal['servo_angle', 'as_recorded'] = 'servo_angle'

@@ -12,7 +12,8 @@ import pydantic
 from mcap import records
 from mcap.exceptions import McapError
 from mcap.opcode import Opcode
-from mcap.stream_reader import StreamReader
+from mcap.reader import SeekingReader
+from mcap.stream_reader import StreamReader, breakup_chunk
 from mcap.writer import MCAP0_MAGIC
 
 from hivla_ros.contract.errors import BadInputError
@@ -23,6 +24,9 @@ from hivla_ros.data.recording.layout import Header, Summary
 DAMAGE = (McapError, struct.error, ValueError, LookupError, OverflowError, MemoryError)
 """What the MCAP library raises on bytes that make no sense."""
 _FOOTER_BYTES = 29 + len(MCAP0_MAGIC)
+_CHUNK_HEAD = struct.Struct('<37xIQ')
+"""Gives the lengths of a chunk's compression's name and, if that is empty, of its records."""
+_COMPRESSED = 'a chunk is compressed, and could unpack to any size; `mcap decompress` undoes that'
 _Kind = TypeVar('_Kind')
 
 
@@ -49,9 +53,31 @@ def reading(path: Path) -> Iterator[BinaryIO]:
 
 def records_from(file: BinaryIO, offset: int) -> Iterator[records.McapRecord]:
     file.seek(offset)
-    return StreamReader(
-        file, skip_magic=True, validate_crcs=True, record_size_limit=layout.MAX_RECORD_BYTES
-    ).records
+    limit = layout.MAX_RECORD_BYTES
+    stream = StreamReader(file, skip_magic=True, emit_chunks=True, record_size_limit=limit)
+    for record in stream.records:
+        if not isinstance(record, records.Chunk):
+            yield record
+        elif record.compression:
+            raise ValueError(_COMPRESSED)
+        else:
+            yield from breakup_chunk(record, validate_crc=True)
+
+
+def indexed(file: BinaryIO) -> SeekingReader:
+    """A reader of its messages, once those are known to take no more room than the file."""
+    reader = SeekingReader(file, validate_crcs=True, record_size_limit=layout.MAX_RECORD_BYTES)
+    summary, end = reader.get_summary(), 0
+    if not (summary and summary.chunk_indexes):
+        raise ValueError('it has no index of its chunks')
+    for start in sorted(index.chunk_start_offset for index in summary.chunk_indexes):
+        is_compressed, size = _CHUNK_HEAD.unpack(os.pread(file.fileno(), _CHUNK_HEAD.size, start))
+        if is_compressed:
+            raise ValueError(_COMPRESSED)
+        if start < end or size > layout.MAX_RECORD_BYTES:
+            raise ValueError('its chunks overlap')
+        end = start + _CHUNK_HEAD.size + size
+    return reader
 
 
 def read_header(path: Path) -> Header:
@@ -61,7 +87,7 @@ def read_header(path: Path) -> Header:
             raise BadInputError(f'{path} {cause}. Restore it, or move it away.')
         found = records_from(file, len(MCAP0_MAGIC))
         next(found)
-        record = next(found)
+        record = next(found, None)
         if not (isinstance(record, records.Metadata) and record.name == layout.HEADER):
             raise BadInputError(
                 f'{path} is an MCAP file, but not an episode: it does not begin with the '

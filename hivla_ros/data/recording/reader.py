@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
-from mcap.reader import SeekingReader
 
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import validate
+from hivla_ros.data import limits
 from hivla_ros.data.episode import Episode, commands
 from hivla_ros.data.pictures import Footage
 from hivla_ros.data.recording import cdr, layout
 from hivla_ros.data.recording.layout import Header, Summary
-from hivla_ros.data.recording.parts import read_parts, reading
+from hivla_ros.data.recording.parts import indexed, read_parts, reading
 from hivla_ros.rig.description import Rig
 
 
@@ -54,6 +54,8 @@ def read_episode(path: Path) -> Episode:
     try:
         table = safetensors.numpy.load(stored)
         _check(table, header, summary)
+    except limits.OverLimitError as error:
+        raise BadInputError(f'Cannot read {path}: {error}. {error.remedy}') from None
     except (safetensors.SafetensorError, ValueError, KeyError) as error:
         raise BadInputError(
             f'{path} is inconsistent ({error}). Restore it, or move it away.'
@@ -99,6 +101,9 @@ def read_episode(path: Path) -> Episode:
 
 
 def _check(table: dict[str, Array], header: Header, summary: Summary) -> None:
+    limits.require_at_most(summary.rows, limits.MAX_FRAMES, 'frames')
+    for camera in header.cameras.values():
+        limits.require_size(camera.width, camera.height)
     rows, wide = (summary.rows,), (summary.rows, len(header.joints))
     shapes: dict[str, tuple[int, ...]] = {'positions': wide, 'actions': wide}
     shapes |= {'times': rows, 'measured_at': rows}
@@ -109,6 +114,11 @@ def _check(table: dict[str, Array], header: Header, summary: Summary) -> None:
             raise ValueError(f'its table lacks {name}')
         if table[name].shape != shape:
             raise ValueError(f'{name} has shape {table[name].shape}, not {shape}')
+        kinds = 'f' if shape == wide else 'b' if name == 'by_human' else 'i'
+        if table[name].dtype.kind != kinds:
+            raise ValueError(f'{name} holds {table[name].dtype}')
+    if odd := [name for name, values in table.items() if values.shape[:1] != rows]:
+        raise ValueError(f'{odd[0]:.60} lacks a row for each frame')
     if not np.isin(table.get('subtask', []), range(len(summary.subtasks))).all():
         raise ValueError('a subtask has no name')
 
@@ -125,8 +135,7 @@ def _warnings(summary: Summary) -> list[str]:
 def _pictures(path: Path, camera: str, times: Array) -> Iterator[bytes]:
     """The JPEG that was captured at each of the times."""
     with reading(path) as file:
-        reader = SeekingReader(file, validate_crcs=True, record_size_limit=layout.MAX_RECORD_BYTES)
-        stored = reader.iter_messages(layout.full_name(layout.picture_topic(camera)))
+        stored = indexed(file).iter_messages(layout.full_name(layout.picture_topic(camera)))
         at, jpeg = -1, b''
         for wanted in times.tolist():
             while at < wanted and (found := next(stored, None)):
