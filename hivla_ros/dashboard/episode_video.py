@@ -7,7 +7,6 @@ from typing import Any
 
 import pydantic
 import safetensors.numpy
-from mcap.reader import SeekingReader
 
 from hivla_ros.contract import topics
 from hivla_ros.contract.arrays import Array
@@ -20,7 +19,7 @@ from hivla_ros.dashboard.panel import Panel
 from hivla_ros.dashboard.video import RATE, VideoWriter
 from hivla_ros.data.pictures import as_rgb
 from hivla_ros.data.recording import cdr, layout
-from hivla_ros.data.recording.parts import read_parts, reading
+from hivla_ros.data.recording.parts import indexed, read_parts, reading
 from hivla_ros.data.recording.reader import read_episode
 from hivla_ros.rig.description import Camera
 from hivla_ros.rig.files import load_rig
@@ -61,8 +60,7 @@ def episode_frames(path: Path) -> Iterator[Array]:
     start = int(safetensors.numpy.load(table)['times'][0])
     panel = Panel()
     with reading(path) as file:
-        reader = SeekingReader(file, validate_crcs=True, record_size_limit=layout.MAX_RECORD_BYTES)
-        playback, stored = _Playback(header, summary), reader.iter_messages()
+        playback, stored = _Playback(header, summary), indexed(file).iter_messages()
         waiting = next(stored, None)
         for frame in range(1, int(summary.rows / header.rate * RATE) + _LEAD_OUT + 1):
             while waiting and (at := (waiting[2].log_time - start) / cdr.GIGA) <= frame / RATE:

@@ -4,14 +4,12 @@ import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
-from mcap.reader import SeekingReader
-
 from hivla_ros.contract import topics
 from hivla_ros.contract.events import TaskStatus
 from hivla_ros.data.episode import Episode
 from hivla_ros.data.labels import Event, Subtask
 from hivla_ros.data.recording import cdr, layout
-from hivla_ros.data.recording.parts import read_parts, reading
+from hivla_ros.data.recording.parts import indexed, read_parts, reading
 from hivla_ros.learning.labelling.boundaries import events_in
 
 
@@ -35,8 +33,7 @@ def verdicts(
 def _rulings(recording: Path, subtasks: Sequence[Subtask]) -> list[bool | None]:
     """Tries of one command in a row make one subtask, which ends as the last of them did."""
     with reading(recording) as file:
-        reader = SeekingReader(file, record_size_limit=layout.MAX_RECORD_BYTES)
-        told = reader.iter_messages(layout.full_name(topics.TASK_STATUS.name), reverse=True)
+        told = indexed(file).iter_messages(layout.full_name(topics.TASK_STATUS.name), reverse=True)
         last = next(told, None)
         status = (
             TaskStatus.model_validate_json(cdr.read_text(last[2].data)) if last else TaskStatus()
