@@ -17,6 +17,9 @@ from hivla_ros.evaluation.command_inputs import Size
 MAX_HELP_SECONDS, MAX_WORK_GROWTH, MAX_MEMORY_GROWTH = 0.3, 15.0, 2.0
 _HELP_RUNS, _NOISE_SECONDS = 5, 0.2
 _HIVLA = ['-m', 'hivla_ros.cli']
+_CHECK = [*_HIVLA, 'check', '--offline']
+_CONVERT = ['data', 'convert', '{}', '{}.out', '--to', 'lerobot']
+_REAL_PICTURES = Size(picture=(640, 480))
 # A child's peak memory starts at its parent's, so a bare interpreter stands between the two.
 _METER = """
 import os, sys, time
@@ -50,39 +53,33 @@ def _on_a_recording(*words: str) -> Callable[[Path, Size], Sequence[object]]:
 
 
 JOBS = {
-    'check --offline': Job(lambda path, size: [*_HIVLA, 'check', '--offline'], Size()),
+    'check --offline': Job(lambda path, size: _CHECK, Size()),
     'check --offline --scene': Job(
-        lambda path, size: [
-            *_HIVLA,
-            'check',
-            '--offline',
-            '--scene',
-            inputs.write_scene(path, size),
-        ],
+        lambda path, size: [*_CHECK, '--scene', inputs.write_scene(path, size)],
         Size(tasks=10),
         ['tasks'],
     ),
     'data info': Job(
         _on_a_recording('data', 'info', '{}'), Size(episodes=50), ['episodes', 'frames', 'cameras']
     ),
+    'data info, 640x480': Job(_on_a_recording('data', 'info', '{}'), _REAL_PICTURES),
     'data info, LeRobot': Job(
         lambda path, size: [*_HIVLA, 'data', 'info', inputs.write_lerobot(path, size)],
         Size(episodes=50, cameras=0),
         ['episodes'],
     ),
     'data convert': Job(
-        _on_a_recording('data', 'convert', '{}', '{}.out', '--to', 'lerobot'),
-        Size(),
-        ['episodes', 'frames', 'cameras'],
+        _on_a_recording(*_CONVERT), Size(episodes=2), ['episodes', 'frames', 'cameras']
     ),
+    'data convert, 640x480': Job(_on_a_recording(*_CONVERT), _REAL_PICTURES),
     'label': Job(
         _on_a_recording('label', '{}', '--rig', 'twin'),
-        Size(episodes=5),
+        Size(episodes=10),
         ['episodes', 'frames', 'tasks'],
     ),
     'video': Job(
         _on_a_recording('video', '{}/episode_000000.mcap', '--out', '{}.mp4'),
-        Size(frames=200),
+        Size(),
         ['frames', 'cameras'],
     ),
     'option loop and prompts': Job(

@@ -16,8 +16,6 @@ import yaml
 from hivla_ros.contract.arrays import Images
 from hivla_ros.rig.files import load_rig
 
-PICTURE_SIZE = (96, 64)
-"""Small, so that the codecs' steady cost does not hide how our own work grows."""
 _CARRY_FRAMES, _PICTURES, _TICKS = 200, 30, 40
 
 
@@ -28,13 +26,15 @@ class Size(NamedTuple):
     tasks: int = 2
     """Subtasks in each episode, or tasks in a scene."""
     history: int = 20
+    picture: tuple[int, int] = (96, 64)
+    """Small, so that the codecs' steady cost does not hide how our own work grows."""
 
 
 def write_recording(folder: Path, size: Size) -> Path:
     """The episodes are links to one file, which all sizes that differ only in number share."""
     from hivla_ros.data.recording.importing import write_episode
 
-    original = folder.parent / f'{size.frames}_{size.cameras}_{size.tasks}.mcap'
+    original = folder.parent / f'{size._replace(episodes=1)}.mcap'
     if not original.exists():
         write_episode(_episode(size), original)
     folder.mkdir()
@@ -77,8 +77,9 @@ def _episode(size: Size) -> Any:
         opening = np.clip(0.5 + 2 * np.cos(phases[:, column]), 0, 1)
         actions[:, column] = gripper.angle(opening)
         states[:, column] = gripper.angle(np.maximum(opening, 0.4))
-    width, height = PICTURE_SIZE
-    ramp = np.indices((height, width, 3)).sum(0).astype(np.uint8)
+    width, height = size.picture
+    noise = np.random.default_rng(0).integers(0, 8, (height, width, 3))
+    ramp = (np.indices(noise.shape).sum(0) % 248 + noise).astype(np.uint8)
     pictures = [jpeg.encode(np.roll(ramp, 3 * step, 1), 90) for step in range(_PICTURES)]
     names = [*rig.cameras, *(f'cam_{number}' for number in range(size.cameras))][: size.cameras]
     subtasks = [f'move thing {row * size.tasks // size.frames}' for row in rows]
@@ -87,7 +88,7 @@ def _episode(size: Size) -> Any:
         name='generated',
         rate=50.0,
         joints=rig.joints,
-        cameras=dict.fromkeys(names, PICTURE_SIZE),
+        cameras=dict.fromkeys(names, size.picture),
         tasks=subtasks,
         states=states.astype(np.float32),
         actions=actions.astype(np.float32),
