@@ -1,4 +1,4 @@
-"""A client for any OpenAI-compatible chat server."""
+"""A client for any OpenAI-compatible chat server. httpx, slow to load, is imported on use."""
 
 import asyncio
 import contextlib
@@ -10,8 +10,6 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
-
-import httpx
 
 from hivla_ros.agent.chat_wire import (
     KEY_VARIABLE,
@@ -60,6 +58,8 @@ class ChatClient:
 
     def __init__(self, settings: VlmSettings, thinking: str | None = None) -> None:
         """`thinking` is on, off, auto for "on if the server can", or None to leave it be."""
+        import httpx
+
         self._url, self._timeout = checked_url(settings.server), settings.reply_timeout
         self._key = os.environ.get(KEY_VARIABLE, '').strip()
         if not re.fullmatch('[!-~]*', self._key):
@@ -211,6 +211,8 @@ class ChatClient:
             time.sleep(wait)
 
     def _request(self, path: str, body: dict[str, Any] | None, deadline: float) -> str:
+        import httpx
+
         try:  # httpx times each read, so only cancelling stops a server that trickles its reply.
             return asyncio.run(
                 asyncio.wait_for(self._exchange(path, body), deadline - time.monotonic())
@@ -225,12 +227,15 @@ class ChatClient:
             raise _AttemptError(f'could not be reached: {cause}. {_CHECK_URL}') from None
 
     async def _exchange(self, path: str, body: dict[str, Any] | None) -> str:
+        import httpx
+
         url, data = httpx.URL(f'{self._url}/{path}'), bytearray()
         # A compressed reply would be unpacked before its size could be checked.
         headers = {'Accept-Encoding': 'identity', 'Content-Type': 'application/json'}
         headers |= {'Authorization': f'Bearer {self._key}'} if self._key else {}
         try:
-            http = httpx.AsyncClient(verify=self._tls, trust_env=not is_local(url), timeout=None)
+            may_proxy = not is_local(url.host)
+            http = httpx.AsyncClient(verify=self._tls, trust_env=may_proxy, timeout=None)
         except (ImportError, ValueError, httpx.InvalidURL):
             raise self._error('is behind an unusable proxy. Check the *_PROXY variables.') from None
         # In ASCII, as a model's words may hold half a character, which UTF-8 cannot carry.

@@ -13,7 +13,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import httpx
 from PIL import Image
 
 from hivla_ros.contract.arrays import Array, Images
@@ -84,6 +83,8 @@ def message_parts(images: Images, prompt: str) -> list[dict[str, Any]]:
 
 def checked_url(server: str) -> str:
     """The messages leave the URL out, since it may hold a secret."""
+    import httpx
+
     if re.search('[@?#]', server):
         raise BadInputError(f'`server` must hold no login or query. Put a key in {KEY_VARIABLE}.')
     with contextlib.suppress(httpx.InvalidURL, ValueError):
@@ -93,11 +94,11 @@ def checked_url(server: str) -> str:
     raise BadInputError('`server` must be a URL such as http://localhost:8000/v1.')
 
 
-def is_local(url: httpx.URL) -> bool:
+def is_local(host: str) -> bool:
     try:
-        address = ipaddress.ip_address(url.host)
+        address = ipaddress.ip_address(host)
     except ValueError:
-        return url.host.rstrip('.').split('.')[-1] == 'localhost'
+        return host.rstrip('.').split('.')[-1] == 'localhost'
     return address.is_loopback or address.is_unspecified
 
 

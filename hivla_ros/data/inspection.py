@@ -12,7 +12,7 @@ from hivla_ros.contract.errors import BadInputError
 from hivla_ros.data.conventions import in_joint_order
 from hivla_ros.data.datasets import differences, first_non_finite
 from hivla_ros.data.episode import Episode
-from hivla_ros.data.pictures import decoded
+from hivla_ros.data.pictures import decoded, thumbnail
 from hivla_ros.data.workers import Workers, count_pictures
 from hivla_ros.rig.description import is_gripper
 from hivla_ros.rig.gripper_scales import SCALES
@@ -181,8 +181,7 @@ def _of_pictures(episode: Episode, camera: str, workers: Workers) -> list[Findin
     recent: list[bytes] = []
     changed = 0
     try:
-        for row, rgb in enumerate(decoded(workers.pictures(episode, camera))):
-            pixels = np.ascontiguousarray(rgb[::8, ::8])
+        for row, pixels in enumerate(decoded(workers.pictures(episode, camera), thumbnail)):
             # In a video, one picture comes out in two ways: as a keyframe and after one.
             if (key := pixels.tobytes()) not in recent:
                 changed = row

@@ -44,24 +44,35 @@ class Footage:
 
 
 def as_rgb(picture: Picture) -> Array:
-    if not isinstance(picture, bytes):
-        return picture
+    return _decode(picture, cv2.IMREAD_COLOR) if isinstance(picture, bytes) else picture
+
+
+def thumbnail(picture: Picture) -> Array:
+    """An eighth as wide and high, which a JPEG gives for a part of the work."""
+    if isinstance(picture, bytes):
+        return _decode(picture, cv2.IMREAD_REDUCED_COLOR_8)
+    return np.ascontiguousarray(picture[::8, ::8])
+
+
+def _decode(picture: bytes, mode: int) -> Array:
     try:
         require_size(*jpeg_size(picture))  # OpenCV would make room for whatever it declares.
     except ValueError:
         raise DamagedPictureError from None
-    bgr = cv2.imdecode(np.frombuffer(picture, np.uint8), cv2.IMREAD_COLOR)
+    bgr = cv2.imdecode(np.frombuffer(picture, np.uint8), mode)
     if bgr is None:
         raise DamagedPictureError
     return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
 
 
-def decoded(pictures: Iterable[Picture]) -> Iterator[Array]:
+def decoded(
+    pictures: Iterable[Picture], decode: Callable[[Picture], Array] = as_rgb
+) -> Iterator[Array]:
     """A camera slower than the grid repeats its pictures; each is decoded once."""
     last = None
     for picture in pictures:
         if not is_repeat(picture, last):
-            rgb = as_rgb(picture)
+            rgb = decode(picture)
         last = picture
         yield rgb
 

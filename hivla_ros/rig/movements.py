@@ -9,6 +9,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -80,7 +81,21 @@ class Movement:
     @property
     def is_idle(self) -> bool:
         """True if its phrase tells of no change."""
-        return not _clauses(self) and (self.grip is None or self.grip.startswith('keep'))
+        return not self.clauses and (self.grip is None or self.grip.startswith('keep'))
+
+    @cached_property
+    def clauses(self) -> list[str]:
+        """To the nearest centimetre and five degrees."""
+        clauses: list[str] = []
+        for verb, positive, negative, (x, y, z) in AXES:
+            is_shift = verb == 'move'
+            vector = self.shift if is_shift else self.turn
+            along = vector[0] * x + vector[1] * y + vector[2] * z
+            if amount := round(along * 100) if is_shift else 5 * round(math.degrees(along) / 5):
+                lead = '' if is_shift and clauses else f'{verb} '
+                word = positive if amount > 0 else negative
+                clauses.append(f'{lead}{word} {abs(amount)} {"cm" if is_shift else "degrees"}')
+        return clauses
 
 
 def write_phrase(steps: Sequence[Sequence[Movement]]) -> str:
@@ -89,22 +104,8 @@ def write_phrase(steps: Sequence[Sequence[Movement]]) -> str:
 
 
 def _words(movement: Movement) -> str:
-    said = ', '.join(filter(None, [*_clauses(movement), movement.grip])) or _STILL
+    said = ', '.join(filter(None, [*movement.clauses, movement.grip])) or _STILL
     return f'{movement.arm} arm: {said}' if movement.arm else said
-
-
-def _clauses(movement: Movement) -> list[str]:
-    """To the nearest centimetre and five degrees."""
-    clauses: list[str] = []
-    for axis in AXES:
-        is_shift = axis.verb == 'move'
-        vector = movement.shift if is_shift else movement.turn
-        along = sum(a * b for a, b in zip(vector, axis.direction, strict=True))
-        if amount := round(along * 100) if is_shift else 5 * round(math.degrees(along) / 5):
-            verb = '' if is_shift and clauses else f'{axis.verb} '
-            word = axis.positive if amount > 0 else axis.negative
-            clauses.append(f'{verb}{word} {abs(amount)} {"cm" if is_shift else "degrees"}')
-    return clauses
 
 
 def parse_phrase(text: str, arms: Sequence[str]) -> list[list[Movement]] | None:

@@ -38,7 +38,11 @@ def test_work_that_outgrows_its_input_shows_behind_a_long_start_up(power, memory
 
 @pytest.mark.parametrize(
     ('module', 'needless'),
-    [('main', {'numpy', 'pydantic', 'yaml'}), ('data', {'av', 'h5py', 'pyarrow', 'torch'})],
+    [
+        ('main', {'numpy', 'pydantic', 'yaml'}),
+        ('data', {'av', 'h5py', 'pyarrow', 'torch'}),
+        ('label', {'h5py', 'httpx', 'pyarrow', 'torch'}),
+    ],
 )
 def test_a_command_starts_without_libraries_that_it_may_not_need(module, needless):
     code = f'import sys, hivla_ros.cli.{module}; print(*sys.modules)'

@@ -1,6 +1,7 @@
 """Labels from kinematics: movement phrases, and where the fingertips are in each picture."""
 
 import itertools
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 import cv2
@@ -66,7 +67,7 @@ def movements(episode: Episode, rig: Rig, grips: Grips, starts: Sequence[int]) -
     phrases = []
     for frame in range(len(episode)):
         last = min(frame + MOVEMENT_FRAMES, len(episode) - 1)
-        edges = [frame, *(start for start in starts if frame < start < last), last]
+        edges = [frame, *starts[bisect_right(starts, frame) : bisect_left(starts, last)], last]
         steps = [step(*span) for span in itertools.pairwise(edges)]
         active = [each for each in steps if not each[0].is_idle]
         phrases.append(write_phrase(active or steps[-1:]))
