@@ -7,10 +7,10 @@ from torch import Tensor, nn
 
 from hivla_ros.learning.batches import Batch, Encoders
 from hivla_ros.learning.fitting import Losses
-from hivla_ros.learning.reasoning import point_loss
+from hivla_ros.learning.reasoning import point_loss, slant_loss
 from hivla_ros.learning.recipe import Recipe
 from hivla_ros.policy.manifest import Manifest
-from hivla_ros.policy.network import STRIDE, PolicyNetwork, Units
+from hivla_ros.policy.network import STRIDE, PolicyNetwork, Units, contexts_in
 from hivla_ros.policy.preprocessing import PADDING, UNKNOWN
 from hivla_ros.policy.vla.network import VlaNetwork
 
@@ -76,7 +76,12 @@ class Objective(nn.Module, abc.ABC):
             return features, {}
         columns, rows = (side // STRIDE for side in self.manifest.image_size)
         labelled = logits[:, :, : batch['points'].shape[2]]
-        return features, {'points': point_loss(labelled, batch['points'], (columns, rows))}
+        losses = {'points': point_loss(labelled, batch['points'], (columns, rows))}
+        if 'slants' in batch:
+            losses['slants'] = 2 * slant_loss(
+                contexts_in(features, views.shape[1]), batch['slants']
+            )
+        return features, losses
 
     def lesson(self, batch: Batch, prefix: bool) -> tuple[Tensor, Tensor, Tensor]:
         """The network's `state`, the chunk that it should give, and the weight of each row."""

@@ -26,7 +26,7 @@ from hivla_ros.policy.learned import LearnedPolicy
 from hivla_ros.policy.preprocessing import command_tokenizer
 
 log = logging.getLogger(__name__)
-_ALWAYS = ('views', 'state', 'chunk', 'command', 'points')
+_ALWAYS = ('views', 'state', 'chunk', 'command', 'points', 'slants')
 _INPUTS = ('views', 'state', 'command', 'pictures')
 _CHECKED_ROWS, _AT_ONCE = 128, 16
 
@@ -74,13 +74,18 @@ class PolicyTrainer:
                 'grounding',
                 objective.network.perception,
                 lambda batch: objective.perceive(batch)[1],
-                _only(columns, 'views', 'command', 'points'),
+                _only(columns, 'views', 'command', 'points', 'slants'),
                 recipe.grounding_steps,
                 3e-3,
             )
-        rate = recipe.learning_rate or objective.learning_rate
-        self._fit('whole', objective, objective.losses, self._with_fixed(), recipe.steps, rate)
+        self.train_whole('whole', recipe.steps)
         self.train_head('head', recipe.head_steps)
+
+    def train_whole(self, stage: str, steps: int) -> None:
+        objective = self.objective
+        rate = self._recipe.learning_rate or objective.learning_rate
+        self._fit(stage, objective, objective.losses, self._with_fixed(), steps, rate)
+        self._frozen.resize(0)
 
     def train_head(self, stage: str, steps: int) -> None:
         if steps:
@@ -195,7 +200,8 @@ class PolicyTrainer:
 
     def _with_frozen(self) -> dict[str, Array]:
         columns = self._filled(self._frozen, self.objective.frozen, self._with_fixed())
-        unused = {'views', 'points', 'pictures'} | ({'reasoning'} if 'memory' in columns else set())
+        unused = {'views', 'points', 'slants', 'pictures'}
+        unused |= {'reasoning'} if 'memory' in columns else set()
         unused |= set() if self.manifest.design else {'command', 'roles'}
         return {name: column for name, column in columns.items() if name not in unused}
 

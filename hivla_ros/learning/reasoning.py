@@ -16,15 +16,26 @@ SEVERAL = -1
 """In place of the number of a command's item or place, for a task that has more than one."""
 
 
+def doubled(axes: Array) -> Array:
+    """(..., 2) directions at twice their angle, so that each is the same as its opposite."""
+    x, y = np.moveaxis(axes, -1, 0)
+    return np.stack([x * x - y * y, 2 * x * y], -1)
+
+
+def slant_label(points: Array, further: Array) -> Array:
+    """How things lie in a picture, from their points and others a little along them. Or NaN."""
+    along = further - points
+    return doubled(along / np.linalg.norm(along, axis=-1, keepdims=True).clip(1e-9))
+
+
 def geometry_label(places: Array, paths: Array, axes: Array = _NO_AXES) -> Array:
     """From the item's, the goal's and the hand's position, and the hands' coming positions.
 
-    `axes` are directions in a plane, each as good as its opposite, and zero where none matters.
+    `axes` are directions in a plane, and zero where none matters.
     """
     # What decides a grasp or a release is the last few centimetres.
     close_up = 3 * (places[:2] - places[2]).clip(-0.05, 0.05)
-    doubled = 0.2 * (axes @ (1, 1j)) ** 2
-    parts = places[:2].clip(-0.4, 0.4), close_up, paths, doubled.real, doubled.imag
+    parts = places[:2].clip(-0.4, 0.4), close_up, paths, 0.2 * doubled(axes).T
     return np.concatenate([part.ravel() for part in parts])
 
 
@@ -42,6 +53,13 @@ def point_loss(logits: Tensor, points: Tensor, grid: tuple[int, int]) -> Tensor:
     heat = (shares[1][..., :, None] * shares[0][..., None, :]).flatten(-2)
     wanted = torch.cat([heat * seen, ~seen], -1)
     return -(wanted * logits.log_softmax(-1)).sum(-1).mean()
+
+
+def slant_loss(contexts: Tensor, slants: Tensor) -> Tensor:
+    """Left to the action loss, the heat maps never learn how a thing lies, and no wrist turns."""
+    known = ~slants.isnan()
+    errors = (contexts[:, :, : slants.shape[2], :2] - slants.nan_to_num()).square()
+    return (errors * known).sum() / known.sum().clamp(min=1)
 
 
 class ReasoningHeads(nn.Module):

@@ -10,7 +10,7 @@ import numpy as np
 from hivla_ros.contract.arrays import Array
 from hivla_ros.learning.fitting import Run
 from hivla_ros.learning.narration import narrate, places_text
-from hivla_ros.learning.reasoning import SEVERAL, geometry_label
+from hivla_ros.learning.reasoning import SEVERAL, geometry_label, slant_label
 from hivla_ros.learning.samples import COMMAND_BYTES, REASONING_BYTES, Source, text_column
 from hivla_ros.learning.table import Table
 from hivla_ros.policy.interface import Observation, Policy
@@ -138,13 +138,11 @@ class _Stage:
         named = {step.item for step in steps}, {step.container for step in steps}
         return np.array([self._names.index(min(x)) if len(x) == 1 else SEVERAL for x in named])
 
-    def _axes(self, moment: Moment) -> Array:
-        """How a long item lies on the table and between the fingers, and how a long place lies."""
-        twin, step, things = self._twin, moment.placement, self.scene.things
-        item = twin.axes(step.item)[:, 0] * (things[step.item].grip == 'across')
-        place = twin.axes(step.container)[:, 0] * (not things[step.container].hollow.is_round)
-        in_hand = item @ twin.axes(f'{moment.plan.arm}_gripper_link')
-        return np.array([item[:2], in_hand[1:], place[:2]])
+    def _long_axes(self, step: Placement) -> Array:
+        """Of the item and the place; NaN for one that may lie any way."""
+        item, place = self.scene.things[step.item], self.scene.things[step.container]
+        axes = np.array([self._twin.axes(name)[:, 0] for name in (step.item, step.container)])
+        return np.where([[item.grip == 'across'], [not place.hollow.is_round]], axes, np.nan)
 
     def _places(self, moment: Moment) -> Array:
         """The item, its goal and the hand."""
@@ -157,15 +155,20 @@ class _Stage:
         ])  # fmt: skip
 
     def _labels(self, moment: Moment) -> dict[str, Array]:
-        plan, places = moment.plan, self._places(moment)
-        points = [
-            view.fractions(self._projection.pixels(name, self._twin.joints, places))
+        plan, places, axes = moment.plan, self._places(moment), self._long_axes(moment.placement)
+        marks = np.concatenate([places, places[:2] + 0.005 * axes])
+        points = np.array([
+            view.fractions(self._projection.pixels(name, self._twin.joints, marks))
             for name, view in self._views.items()
-        ]
+        ])  # fmt: skip
+        item, place = np.nan_to_num(axes)
+        in_hand = item @ self._twin.axes(f'{plan.arm}_gripper_link')
+        lie = np.array([item[:2], in_hand[1:], place[:2]])
         return {
             'phases': np.array(plan.phases),
-            'points': np.array(points),
-            'geometry': geometry_label(places, plan.paths[:, 3::4], self._axes(moment)),
+            'points': points[:, :3],
+            'slants': slant_label(points[:, :2], points[:, 3:]),
+            'geometry': geometry_label(places, plan.paths[:, 3::4], lie),
         }
 
     def _narration(self, moment: Moment) -> str:

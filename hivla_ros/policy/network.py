@@ -28,6 +28,11 @@ def feature_count(manifest: Manifest) -> int:
     return len(manifest.cameras) * KEYPOINTS * (3 + _CONTEXT) + TEXT_WIDTH
 
 
+def contexts_in(features: Tensor, cameras: int) -> Tensor:
+    """(batch, cameras, keypoints, width): what each heat map has found at its point."""
+    return features[:, cameras * KEYPOINTS * 3 : -TEXT_WIDTH].unflatten(1, (cameras, KEYPOINTS, -1))
+
+
 class CommandEncoder(nn.Module):
     def __init__(self, vocabulary: int) -> None:
         super().__init__()
