@@ -1,14 +1,17 @@
 """Builds the planner and detector that the settings ask for. Only a local model imports torch."""
 
 import contextlib
+import functools
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hivla_ros.agent import roles
-from hivla_ros.agent.adapter import find_adapter
+from hivla_ros.agent.adapter import WEIGHTS, AdapterConfig, Role, find_adapter
 from hivla_ros.agent.briefing import Briefing
 from hivla_ros.agent.chat_client import ChatClient
 from hivla_ros.agent.download import fetch_model
@@ -28,8 +31,10 @@ from hivla_ros.rig.description import Rig
 
 if TYPE_CHECKING:
     from hivla_ros.agent.step_checker import StepChecker
+    from hivla_ros.agent.step_writer import Draft
 
 log = logging.getLogger(__name__)
+_TASKS_KEPT = 1024
 
 
 def twin_tuned_roles(
@@ -139,20 +144,47 @@ def _server_planner(briefing: Briefing) -> Planner:
 
 
 def _local_planner(settings: Settings, commands: Sequence[str]) -> Planner:
-    from hivla_ros.agent import smolvlm
     from hivla_ros.agent.local_planner import LocalPlanner
-    from hivla_ros.agent.step_writer import StepWriter
 
-    writer = StepWriter(*smolvlm.load_tuned(*find_adapter('planner', settings.planner)), commands)
-    planner = LocalPlanner(writer.write, _load_checker(settings), settings, commands[0])
+    write = _writer(_Tuned.find('planner', settings), tuple(commands))
+    planner = LocalPlanner(write, _load_checker(settings), settings, commands[0])
     is_whole = settings.design.strategy == 'plan'
     return WholePlanner(planner.plan, planner.cameras) if is_whole else planner
 
 
 def _load_checker(settings: Settings) -> 'StepChecker':
+    return _checker(_Tuned.find('detector', settings))
+
+
+@dataclass(frozen=True)
+class _Tuned:
+    """An adapter as it is now on disk. A process loads it once, for all roles and variants."""
+
+    folder: Path
+    config: AdapterConfig = field(hash=False)
+    changed: tuple[int, ...]
+
+    @classmethod
+    def find(cls, role: Role, settings: Settings) -> '_Tuned':
+        folder, config = find_adapter(role, getattr(settings, role))
+        changed = tuple(path.stat().st_mtime_ns for path in folder.glob(WEIGHTS))
+        return cls(folder.resolve(), config, changed)
+
+
+@functools.lru_cache(1)
+def _writer(tuned: _Tuned, commands: tuple[str, ...]) -> Callable[[str], 'Draft']:
+    from hivla_ros.agent import smolvlm
+    from hivla_ros.agent.step_writer import StepWriter
+
+    writer = StepWriter(*smolvlm.load_tuned(tuned.folder, tuned.config), commands)
+    return functools.lru_cache(_TASKS_KEPT)(writer.write)
+
+
+@functools.lru_cache(1)
+def _checker(tuned: _Tuned) -> 'StepChecker':
     from hivla_ros.agent.step_checker import StepChecker
 
-    return StepChecker.load(*find_adapter('detector', settings.detector))
+    return StepChecker.load(tuned.folder, tuned.config)
 
 
 def _fixed_cameras(rig: Rig) -> list[str]:

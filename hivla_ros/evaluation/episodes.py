@@ -15,11 +15,13 @@ from hivla_ros.contract.settings import EXPERT, Settings, make_settings
 from hivla_ros.evaluation import ablations
 from hivla_ros.evaluation.lockstep import Agent, Delays, Lockstep
 from hivla_ros.evaluation.reel import Reel
+from hivla_ros.evaluation.remembering import Answers, Remembering
 from hivla_ros.evaluation.scoring import EpisodeResult, score
 from hivla_ros.evaluation.shifts import SHIFTS, Shift, Shifter
 from hivla_ros.evaluation.trace import Tracer
 from hivla_ros.policy.interface import Description, Observation, Policy
 from hivla_ros.policy.opening import describe_policy, open_policy
+from hivla_ros.rig.description import Rig
 from hivla_ros.rig.files import load_rig
 from hivla_ros.sim.cameras import TwinCameras
 from hivla_ros.sim.expert import ScriptedExpert
@@ -45,43 +47,49 @@ class Played(NamedTuple):
 class Bench:
     """The twin and an agent, loaded once for many episodes."""
 
-    def __init__(self, settings: Settings, conditions: Conditions) -> None:
+    def __init__(
+        self, settings: Settings, conditions: Conditions, answers: Answers | None = None
+    ) -> None:
+        """`answers` keeps a local detector's, and may be shared with other benches."""
         if conditions.agent in ('naive', 'flat'):
             settings = make_settings(settings.model_dump(), {'agent.preset': conditions.agent})
         self._settings, self._conditions, self._has_announced = settings, conditions, False
-        self._twins: dict[str, tuple[Twin, TwinCameras, Shifter, list[str]]] = {}
-        self._enter(scenes_of(settings.scene)[0])
-        check_design(settings, self.twin.rig, self._commands)
-        parts = settings, self.twin, self._commands, conditions
-        self._policy, self._probe = _policy(*parts)
-        self._planner, self._detector = _models(*parts)
+        self._rig, scenes = load_rig(settings.rig), scenes_of(settings.scene)
+        self._twins: dict[str, tuple[Twin, TwinCameras, Shifter]] = {}
+        has_vlms = conditions.agent != 'oracle'
+        self._commands = list(dict.fromkeys(
+            command
+            for scene in scenes
+            for command in known_commands(
+                settings.model_copy(update={'scene': scene}), self._rig, has_vlms
+            )
+        ))  # fmt: skip
+        check_design(settings, self._rig, self._commands)
+        self._enter(scenes[0])
+        self._policy, self._probe = _policy(settings, self.twin, self._commands, conditions)
+        self._models = _models(settings, self._rig, self._commands, answers) if has_vlms else None
 
     def _enter(self, scene: str) -> None:
         if scene not in self._twins:
-            settings = self._settings.model_copy(update={'scene': scene})
-            rig = load_rig(settings.rig)
-            commands = known_commands(settings, rig, vlms=self._conditions.agent != 'oracle')
-            twin = Twin(rig, scene=load_scene(scene))
+            twin = Twin(self._rig, scene=load_scene(scene))
             cameras = TwinCameras(twin)
-            self._twins[scene] = twin, cameras, Shifter(twin, cameras), commands
+            self._twins[scene] = twin, cameras, Shifter(twin, cameras)
         self._scene = scene
-        self.twin, self._cameras, self._shifter, self._commands = self._twins[scene]
+        self.twin, self._cameras, self._shifter = self._twins[scene]
 
     def play(self, seed: int, task: Task) -> Played:
         if self._settings.scene == STUDY and task.scene != self._scene:
             self._enter(task.scene)
-            # Learned models serve every scene, but the expert and the oracles read one twin.
-            parts = self._settings, self.twin, self._commands, self._conditions
-            if self._settings.policy == EXPERT:
+            if self._settings.policy == EXPERT:  # It reads one twin.
+                parts = self._settings, self.twin, self._commands, self._conditions
                 self._policy, self._probe = _policy(*parts)
-            if self._settings.policy == EXPERT or self._conditions.agent == 'oracle':
-                self._planner, self._detector = _models(*parts)
         twin, settings = self.twin, self._settings
         twin.reset(seed)
         if (shift := self._conditions.disturbance) in SHIFTS:
             self._shifter.apply(shift, seed)
-        planner = self._planner or OraclePlanner(twin, task)
-        agent = Agent(planner, self._detector, self._policy, self._probe, self._commands)
+        oracle = OracleDetector(twin) if needs_detector(settings) else None
+        planner, detector = self._models or (OraclePlanner(twin, task), oracle)
+        agent = Agent(planner, detector, self._policy, self._probe, self._commands)
         knocker = ablations.Knocker(twin, seed)
         episode = Lockstep(twin, self._cameras, agent, settings, Delays())
         if not self._has_announced:
@@ -139,10 +147,10 @@ def _policy(
 
 
 def _models(
-    settings: Settings, twin: Twin, commands: list[str], conditions: Conditions
-) -> tuple[Planner | None, Detector | None]:
-    """No planner means the oracle, which is made anew for each task."""
-    if conditions.agent == 'oracle':
-        return None, OracleDetector(twin) if needs_detector(settings) else None
-    check_models(settings, twin.rig, commands)
-    return load_planner(settings, twin.rig, commands), load_detector(settings, twin.rig)
+    settings: Settings, rig: Rig, commands: list[str], answers: Answers | None
+) -> tuple[Planner, Detector | None]:
+    check_models(settings, rig, commands)
+    planner, detector = load_planner(settings, rig, commands), load_detector(settings, rig)
+    if detector and answers is not None and not settings.detector.server:
+        detector = Remembering(detector, settings.detector, answers)
+    return planner, detector

@@ -14,6 +14,7 @@ from hivla_ros.contract.errors import BadInputError, HivlaError
 from hivla_ros.contract.settings import Settings, make_settings
 from hivla_ros.evaluation.blame import blame
 from hivla_ros.evaluation.episodes import Bench, Played
+from hivla_ros.evaluation.remembering import Answers
 from hivla_ros.evaluation.sweeps import fingerprint
 from hivla_ros.evaluation.sweeps.folder import Episode
 from hivla_ros.evaluation.sweeps.plan import Case, Plan, Variant
@@ -67,6 +68,7 @@ class Player:
         self._loaded: tuple[Variant, Callable[[int, Task], Played]] | None = None
         self._last: Played | None = None
         self._notes: Path | None = None
+        self._answers: Answers = {}
 
     def call(self, method: str, *arguments: Any) -> Any:
         """An error is returned, so that it crosses processes as it is."""
@@ -114,7 +116,7 @@ class Player:
                 graph = graph_bench(settings, self._films)
                 self._loaded = variant, self._stack.enter_context(graph).play
             else:
-                self._loaded = variant, Bench(settings, variant.conditions).play
+                self._loaded = variant, Bench(settings, variant.conditions, self._answers).play
         return self._loaded[1]
 
     def _with_own_notes(self, settings: Settings, notes: str) -> Settings:

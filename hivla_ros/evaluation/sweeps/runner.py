@@ -12,7 +12,7 @@ import yaml
 from hivla_ros.agent.notes import Notebook
 from hivla_ros.contract.errors import BadInputError, HivlaError
 from hivla_ros.contract.schema import read_file
-from hivla_ros.contract.settings import EXPERT, Settings
+from hivla_ros.contract.settings import Settings
 from hivla_ros.contract.writing import replace_file
 from hivla_ros.evaluation.sweeps.fingerprint import file_digests
 from hivla_ros.evaluation.sweeps.folder import Episode, Journal, video_path
@@ -115,10 +115,6 @@ class Runner:
                         f'{self._folder} was begun with other tasks: seed {case.seed} was '
                         f'{episode.result.task!r}. Name a new folder.'
                     )
-            if variant.settings.policy == EXPERT and not variant.settings.agent.keeps_notes:
-                # Each scene has its own expert, for whose commands the planner is loaded anew.
-                by_scene = sorted(queues[variant.name], key=lambda job: job.task.scene)
-                queues[variant.name] = deque(by_scene)
         if sum(map(len, queues.values())) != self.left:
             raise BadInputError(
                 f'{self._folder} holds an episode twice, or one of another sweep. '
