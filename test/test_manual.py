@@ -15,6 +15,8 @@ from hivla_ros.contract.schema import validate
 from hivla_ros.contract.settings import Settings, flatten
 from hivla_ros.learning.recipe import Recipe
 from hivla_ros.nodes.launch_arguments import refuse_unknown
+from hivla_ros.rig.files import load_rig
+from hivla_ros.sim.scene import load_scene
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -130,3 +132,14 @@ def test_each_link_and_path_leads_somewhere(page):
     for span in spans_of(page):
         if re.fullmatch(r'[a-z_]+(/[a-z_0-9]+)+\.(py|xml|sh|urdf)', span):
             assert (ROOT / span).exists() or (ROOT / 'hivla_ros' / span).exists(), span
+
+
+@pytest.mark.parametrize(
+    ('page', 'name', 'load'),
+    [('walkthrough', 'one_task.yaml', load_scene), ('extending', 'bench.yaml', load_rig)],
+)
+def test_a_file_that_the_reader_is_to_write_is_accepted(tmp_path, page, name, load):
+    blocks = _BLOCK.findall((ROOT / 'docs' / f'{page}.md').read_text())
+    [text] = [block for block in blocks if block.startswith(f'# {name}')]
+    (tmp_path / name).write_text(text)
+    assert load(str(tmp_path / name)).version == 1
