@@ -7,9 +7,7 @@ EXTRAS = {
     'ros': ['ros-rclpy[fastrtps]', 'ros-common-interfaces'],
     # What scripts/build_interfaces.sh needs beside those wheels, which omit some requirements.
     'interfaces': [
-        'catkin-pkg',
         'cmake',
-        'ninja',
         'ros-ament-cmake',
         'ros-ament-cmake-include-directories',
         'ros-ament-cmake-ros-core',
@@ -31,7 +29,8 @@ EXTRAS = {
 # `transformers serve` is the real chat server that the tests talk to.
 EXTRAS['test'] += ['fastapi', 'uvicorn', 'openai']
 EXTRAS['test'] += ['pytest-rerunfailures', 'pytest-timeout', 'pytest-xdist']
-EXTRAS['test'] += ['catkin-pkg', 'setuptools>=70.1']
+# For building the wheel and the message packages. A ROS installation has no ninja either.
+EXTRAS['test'] += ['catkin-pkg', 'ninja', 'setuptools>=70.1']
 # `rosbags` is an independent reader of what we record.
 EXTRAS['test'] += ['rosbags', *EXTRAS['realsense']]
 EXTRAS['demo'] = [

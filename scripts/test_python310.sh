@@ -19,6 +19,7 @@ if ! cmp -s $requirements $venv/installed.txt; then
   cp $requirements $venv/installed.txt
 fi
 
+# If EGL had to be unpacked, this Python needs it too.
 find .venv/lib -maxdepth 3 -name use_unpacked.pth -exec cp {} $venv/lib/python3.10/site-packages \;
 
 # Every module must at least parse there, the nodes and launch files too.
