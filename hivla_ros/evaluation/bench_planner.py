@@ -20,13 +20,16 @@ from hivla_ros.evaluation.plain_generation import (
     race,
     twin_rig,
 )
+from hivla_ros.rig.description import Rig
 from hivla_ros.sim.cameras import TwinCameras
-from hivla_ros.sim.tasks import PLACEMENTS, draw_task
+from hivla_ros.sim.scene import STUDY, load_scene
+from hivla_ros.sim.tasks import STUDY_TASKS, draw_task, scenes_of
 from hivla_ros.sim.twin import Twin
 
 
 def bench(settings: Settings, seconds: float) -> dict[str, Any]:
-    twin, commands = Twin(twin_rig(settings)), list(PLACEMENTS)
+    rig = twin_rig(settings)
+    commands = sorted({each for name in scenes_of(STUDY) for each in load_scene(name).placements})
     writer = StepWriter(*smolvlm.load_tuned(*find_adapter('planner', settings.planner)), commands)
     checker = StepChecker.load(*find_adapter('detector', settings.detector))
     parts = {'ours': (writer.write, checker)} | {
@@ -39,13 +42,14 @@ def bench(settings: Settings, seconds: float) -> dict[str, Any]:
         return LocalPlanner(write, looks, settings, commands[0]).plan(*case, [], NO_CONTEXT)
 
     sides = {name: functools.partial(plan, name) for name in parts}
-    return race(sides, _tasks(twin, checker.cameras, settings.seed), seconds)
+    return race(sides, _tasks(rig, checker.cameras, settings.seed), seconds)
 
 
-def _tasks(twin: Twin, names: Sequence[str], first_seed: int) -> Iterator[tuple[Images, str]]:
-    """The suites take turns, each task in a new scene."""
-    cameras = TwinCameras(twin)
-    for seed in itertools.count(first_seed):
-        twin.reset(seed)
-        task = draw_task(('short', 'long', 'reasoning')[seed % 3], seed)
-        yield {name: cameras.render(name) for name in names}, task.text
+def _tasks(rig: Rig, names: Sequence[str], first_seed: int) -> Iterator[tuple[Images, str]]:
+    """The study's suites take turns, each task in a new layout of its scene."""
+    twins = {name: Twin(rig, scene=load_scene(name)) for name in scenes_of(STUDY)}
+    cameras = {name: TwinCameras(twin) for name, twin in twins.items()}
+    for seed, suite in zip(itertools.count(first_seed), itertools.cycle(STUDY_TASKS)):
+        task = draw_task(suite, seed, scene=STUDY)
+        twins[task.scene].reset(seed)
+        yield {name: cameras[task.scene].render(name) for name in names}, task.text

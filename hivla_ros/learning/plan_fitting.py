@@ -43,7 +43,21 @@ class Syllabus:
     simulated: bool
 
 
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    syllabus: Syllabus
+    steps: int
+    learning_rate: float = 6e-4
+
+
 def fit_planner(syllabus: Syllabus, run: Run, base: str, steps: int) -> dict[str, float]:
+    return fit_in_stages([Stage('plan', syllabus, steps)], run, base)
+
+
+def fit_in_stages(stages: Sequence[Stage], run: Run, base: str) -> dict[str, float]:
+    """Each stage goes on from the weights of the one before. The last one's syllabus examines."""
+    syllabus = stages[-1].syllabus
     config = AdapterConfig(
         version=1, role='planner', base=base, lora_scale=SCALE, simulated=syllabus.simulated
     )
@@ -51,6 +65,18 @@ def fit_planner(syllabus: Syllabus, run: Run, base: str, steps: int) -> dict[str
     model.set_attn_implementation('eager')  # The fused kernel's backward pass is slow on a CPU.
     torch.manual_seed(run.seed_for('plan'))
     trained = add_lora(model, int(_FROZEN_SHARE * len(model.model.text_model.layers)))
+    save = functools.partial(save_adapter, run.folder, config, trained)
+    *_, figures = [_fit(stage, model, tokenizer, run, save) for stage in stages]
+    if not run.team.leads:
+        return figures
+    with narrowed():
+        return figures | _examine(StepWriter(model, tokenizer, syllabus.commands), syllabus)
+
+
+def _fit(
+    stage: Stage, model: Any, tokenizer: Any, run: Run, save: Callable[[], None]
+) -> dict[str, float]:
+    syllabus = stage.syllabus
     encode = functools.partial(_encoded, tokenizer, set(syllabus.commands))
 
     def mean_loss(batches: Sequence[Sequence[Encoded]]) -> dict[str, Tensor]:
@@ -70,14 +96,10 @@ def fit_planner(syllabus: Syllabus, run: Run, base: str, steps: int) -> dict[str
         spread = syllabus.held_out[:: -(-len(syllabus.held_out) // _HALF_BATCH)]
         return {'plan': mean_loss([list(map(encode, spread))])['plan'].item()}
 
-    figures = run.fit(
-        'plan', model, losses, steps, 6e-4, lambda: save_adapter(run.folder, config, trained),
+    return run.fit(
+        stage.name, model, losses, stage.steps, stage.learning_rate, save,
         validate if syllabus.held_out else None,
     )  # fmt: skip
-    if not run.team.leads:
-        return figures
-    with narrowed():
-        return figures | _examine(StepWriter(model, tokenizer, syllabus.commands), syllabus)
 
 
 def _encoded(tokenizer: Any, commands: set[str], example: Example) -> Encoded:

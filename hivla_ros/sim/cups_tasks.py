@@ -1,10 +1,11 @@
 """The suites of the cups scene, drawn from the colours, rules and patterns of `wordings.yaml`."""
 
 import random
+from collections.abc import Container
 from typing import Any
 
 from hivla_ros.sim.goals import Placement, Task
-from hivla_ros.sim.wordings import COLOURS, Speaker, Split, grammar, indirect_names, rules
+from hivla_ros.sim.wordings import COLOURS, Speaker, Split, grammar, indirect_names, rules, shared
 
 PLACEMENTS = {
     placement.command: placement
@@ -15,9 +16,9 @@ PLACEMENTS = {
 class TaskWriter:
     """Draws tasks at random; one method for each suite."""
 
-    def __init__(self, rng: random.Random, split: Split) -> None:
+    def __init__(self, rng: random.Random, split: Split, speaker: Speaker | None = None) -> None:
         self._rng, self._split = rng, split
-        self._speaker = Speaker(rng, split)
+        self._speaker = speaker or Speaker(rng, split)
 
     def short(self) -> Task:
         return self.direct('one')
@@ -64,6 +65,13 @@ class TaskWriter:
         [rule] = self._rng.choices(options, [rule.get('weight', 1) for rule in options])
         return self._partly_named('rule', rule['plan'], self._rng.choice(rule['say']), indirect)
 
+    def reworded_rule(self) -> Task:
+        """A rule, in a sentence that only the planner is taught."""
+        more = grammar()['lessons']['rules']
+        [name] = self._rng.choices(list(more), [len(each) for each in more.values()])
+        sentence = self._rng.choice(shared(more[name], self._split))
+        return self._partly_named('rule', grammar()['rules'][name]['plan'], sentence, 0.1)
+
     def long_named(self) -> Task:
         """Two placements, with some things named indirectly."""
         entry = grammar()['direct'][self._rng.choice(['two', 'two_in_one_cup'])]
@@ -103,10 +111,12 @@ class TaskWriter:
         )
         return Task(task.text, (*task.steps[:-1], last), task.kind)
 
-    def meaningless(self) -> Task:
-        """Anything that is not a request to put cubes in cups."""
+    def meaningless(self, avoided: Container[tuple[str, str]] = ()) -> Task:
+        """Anything that is not a request to put cubes in cups, and has no avoided pair of cups."""
         colours = self._colours()
         pattern = self._speaker.pick('refusals')
+        if '{cup_a}' in pattern and (f'{colours["a"]} cup', f'{colours["b"]} cup') in avoided:
+            return self.meaningless(avoided)
         return self._task('meaningless', '', pattern, colours, self._names(colours))
 
     def _pattern(self, entry: dict[str, Any]) -> str:

@@ -9,15 +9,17 @@ from hivla_ros.sim.goals import Placement, Task
 from hivla_ros.sim.scene import Scene
 from hivla_ros.sim.wordings import Speaker, Split, entries
 
-_MARKS = {'in': '@', 'on': '^'}
+MARKS = {'in': '@', 'on': '^'}
 
 
 class SceneWriter:
     """Draws a scene's tasks at random, in the words of one split."""
 
-    def __init__(self, scene: Scene, rng: random.Random, split: Split) -> None:
+    def __init__(
+        self, scene: Scene, rng: random.Random, split: Split, speaker: Speaker | None = None
+    ) -> None:
         self._scene, self._rng, self._split = scene, rng, split
-        self._speaker = Speaker(rng, split)
+        self._speaker = speaker or Speaker(rng, split)
 
     def listed(self, name: str) -> Task:
         entry = self._scene.tasks[name]
@@ -41,16 +43,20 @@ class SceneWriter:
 
     def impossible(self) -> Task:
         """Half need something that the scene lacks, and half are no request to put things away."""
-        rng, speaker = self._rng, self._speaker
+        rng = self._rng
         if rng.random() < 0.5:
-            general = [text for text in entries('refusals', self._split) if '{' not in text]
-            return Task(speaker.typed(speaker.expand(rng.choice(general))), (), 'meaningless')
+            return self.meaningless()
         step = rng.choice(self._scene.trained_placements)
         if rng.random() < 0.5:
             step = Placement(self._stranger('other_objects'), step.container, step.word)
         else:
             step = Placement(step.item, self._stranger('other_places'))
         return Task(self.wording(step), (step,), 'lacking')
+
+    def meaningless(self) -> Task:
+        general = [text for text in entries('refusals', self._split) if '{' not in text]
+        text = self._speaker.expand(self._rng.choice(general))
+        return Task(self._speaker.typed(text), (), 'meaningless')
 
     def wording(self, *steps: Placement) -> str:
         """A sentence that names each step outright."""
@@ -64,7 +70,7 @@ class SceneWriter:
 
     def _clause(self, items: Sequence[str], step: Placement) -> str:
         what = ' and '.join(map(self._name, items))
-        return f'[{what} {_MARKS[step.word]} {self._name(step.container)}]'
+        return f'[{what} {MARKS[step.word]} {self._name(step.container)}]'
 
     def _name(self, name: str) -> str:
         thing = self._scene.things.get(name)

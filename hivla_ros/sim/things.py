@@ -1,6 +1,7 @@
 """One thing of a scene. All that is known of its size follows from its parts."""
 
 import math
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Literal
@@ -26,7 +27,17 @@ def _is_a_name(name: str) -> str:
     return name
 
 
+def _is_a_description(text: str) -> str:
+    plain = text
+    for _ in range(2):
+        plain = re.sub(r'\([^():]*\)', '', plain)
+    if not text.strip() or re.search(r'[][{}@^]', text) or re.search(r'[()|]', plain):
+        raise ValueError('Write words, with brackets only as (one|two), and no colon within them')
+    return text
+
+
 Name = Annotated[str, Field(min_length=1, max_length=40), AfterValidator(_is_a_name)]
+Description = Annotated[str, Field(max_length=200), AfterValidator(_is_a_description)]
 
 
 @dataclass(frozen=True)
@@ -55,6 +66,10 @@ class Thing(UserRecord):
     colour: Colour = (0.7, 0.7, 0.7)
     called: tuple[Name, ...] = Field((), max_length=16)
     """Other names for it in tasks."""
+    described: tuple[Description, ...] = Field((), max_length=200)
+    """Indirect names that the planner is taught, such as "the thing that you write with"."""
+    among: tuple[Description, ...] = Field((), max_length=200)
+    """The same for sets: a phrase stands for every thing of the scene that lists it."""
     grip: Literal['any', 'across'] = 'any'
     """`across` if the wrist must turn, so that the fingers close along its y."""
     upright: bool = False

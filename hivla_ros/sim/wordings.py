@@ -31,6 +31,12 @@ def in_split(listed: Sequence[str], split: Split) -> list[str]:
     return [entry for position, entry in enumerate(listed) if split_of(position) == split]
 
 
+def shared(listed: Sequence[str], split: Split) -> list[str]:
+    """Of a list that only the planner is taught, every eighth entry is for validation."""
+    is_trained = split == 'trained'
+    return [entry for position, entry in enumerate(listed) if (position % 8 < 7) == is_trained]
+
+
 def entries(key: str, split: Split) -> list[str]:
     return grammar(_UNSEEN)[key] if split == 'unseen' else in_split(grammar()[key], split)
 
@@ -137,3 +143,31 @@ class Speaker:
         if rng.random() < 0.4:
             text = text[0].upper() + text[1:] + rng.choice(['.', '.', '', '!', '?'])
         return text
+
+
+class WideSpeaker(Speaker):
+    """Adds the phrasings that only the planner is taught, and at times confuses "in" and "on"."""
+
+    def __init__(self, rng: random.Random, split: Split, confuses: bool = True) -> None:
+        super().__init__(rng, split)
+        self._confuses = confuses
+
+    def description(self, text: str) -> tuple[str, str]:
+        """The remark that opens the task, if the text has one before a colon, and the name."""
+        lead, _, name = text.rpartition(': ')
+        for head, others in grammar()['lessons']['heads'].items():
+            if name.startswith(head):
+                name = f'{others} {name.removeprefix(head)}'
+                break
+        return lead and f'{lead}(.|,|;|:|, so) ', self.expand(name)
+
+    def _phrase(self, found: re.Match[str]) -> str:
+        rng, is_flat = self._rng, found[2] == '^'
+        if self._confuses and rng.random() < (0.2 if is_flat else 0.07):
+            is_flat = not is_flat
+        if rng.random() < 0.5:
+            phrasing = self.pick('phrasings_on' if is_flat else 'phrasings')
+        else:
+            phrasing = rng.choice(shared(grammar()['lessons']['phrasings'], self._split))
+        words = {'in': 'on', 'into': 'onto'} if is_flat else {'in': 'in', 'into': 'into'}
+        return phrasing.format(what=found[1], where=found[3], **words)

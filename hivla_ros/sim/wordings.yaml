@@ -1,4 +1,5 @@
-# How people might word tasks. The phrasings serve every scene, and the rest is for cups. Model-written.
+# How people might word tasks. The phrasings and lessons serve every scene, and the rest is for cups.
+# Model-written.
 #
 #   (one|two)        either
 #   [WHAT @ WHERE]   one of `phrasings`, filled in; [WHAT ^ WHERE] takes one of `phrasings_on`
@@ -500,3 +501,174 @@ refusals:  # split
   - (rotate|flip|sign|lick|inspect|wrap|sand|clone|levitate|heat) ({cube_a}|the {cubes}|every {cube})
   - (put|place|drop) {cube_a} (in|into) (a|the|some|your favourite) cup
   - (put|place|drop) (a|the|some|your favourite) {cube} (in|into) {cup_x}
+
+# What only the planner is taught: no suite draws on these. Lists marked "shared" lose every eighth
+# entry to the validation set.
+lessons:
+  # {in} and {into} become "on" and "onto" for a flat place.
+  phrasings:  # shared
+    - (rest|sit|settle|park|perch|nestle|plant|seat|lodge) {what} {in} {where}
+    - (shuttle|haul|whisk|cart|lug|shunt|escort|run|walk|route|dispatch) {what} (to|over to|{into}) {where}
+    - "{what} (is headed|is destined|is meant|is intended|is earmarked|is due) for {where}"
+    - "{where} is (the destination|the target|the drop-off point|the final stop|the landing spot) (for|of) {what}"
+    - (ensure|check to it|arrange it so|make it so|see) that {what} (finishes|lies|rests|sits|is left) {in} {where}
+    - (I'd appreciate it|it would be great|it would help|I'd be grateful) if (you put|you could get|you moved) {what} {into} {where}
+    - (by the end|in the end|afterwards|when you are done), {what} (should be|must be|has to sit|will be) {in} {where}
+    - bung {what} {in} {where}
+    - (seize|clasp|pinch|nab|snatch|collect|retrieve|hoist|raise) {what}(,| and| and then) (set|leave|land|rest|unload) it {in} {where}
+    - "{where} (could use|wants|deserves|is missing|lacks|is ready for|awaits|calls for) {what}"
+    - (supply|provide|furnish|stock|present|top up) {where} with {what}
+    - "(item|object|pick|source|cargo): {what}(,|;|.) (target|place|goal|to|drop-off): {where}"
+    - "(target|place|goal|to): {where}(,|;|.) (item|object|pick|cargo): {what}"
+    - (mind|fancy|any chance of|what about) (putting|moving|getting|dropping|setting) {what} {into} {where}
+    - (why not|why don't you|maybe|perhaps you could|you might|feel free to) (put|pop|leave|set) {what} {in} {where}
+    - "{what} would be better off {in} {where}"
+    - "{what} (has|needs) a (new home|place|spot|space)(:|,| and it is) {where}"
+    - (don't forget to|remember to|be sure to|do not fail to|don't hesitate to) (put|leave|place) {what} {in} {where}
+    - "{what} (shouldn't|should not|can't|mustn't) stay on the table(,|;|.) (it goes|put it|I want it) {in} {where}"
+    - (relocate|reposition|rehome|rehouse|reassign|redirect|migrate|displace) {what} (to|{into}) {where}
+    - "{where}(:|,| -) (that's|that is|this is) where {what} (goes|belongs|should go|ends up|lives)"
+    - (I expect|I hope|I'd prefer|I wish|I would love) to (find|see|have) {what} {in} {where}
+    - (the|your|our) (next job|mission|assignment|objective|plan|next move)( is|:) {what} {into} {where}
+    - tidy {what} away {into} {where}
+    - (let's have|let's see|we need|we want|I require|I'm after) {what} (sitting |resting |lying |){in} {where}
+    - (reach for|go for|go get|get hold of|close your gripper on) {what}(,| and|, then) (let go|release it|open up|set it down) (over|above|{in}) {where}
+    - "{what} (gets|is getting|shall be|will be|wants to be|must get) (put|moved|set|transferred|delivered|carried) {into} {where}"
+    - (over|off|across|along) to {where} (with|goes) {what}
+    - (let|have|make) {where} (receive|take|hold|house|carry|catch|accommodate|host) {what}
+    - (help|make|let) {what} (get to|reach|find its way to|travel to|arrive at|make its way {into}) {where}
+    - it is {where} that (should get|must hold|needs|is to have) {what}
+    - "{where} can look after {what}"
+    - (is it possible|are you able|would you be willing|do you think you could manage) to (put|get|move) {what} {into} {where}
+    - (ease|slide|sneak|plunk|lay|lob|shove|whack|sling|drop off) {what} {into} {where}
+    - (unite|pair|join|reunite) {what} with {where} by putting it {in} there
+    - (leave|finish with|end with|end up with) {what} (sitting|lying|resting|safely|neatly) {in} {where}
+    - (from the table|from where it lies|wherever it is), {what} (goes|moves|travels|heads) (to|{into}) {where}
+    - "{what}? {into} {where}( with it|, please|)"
+    - (the job is done|you are finished|I'll be happy|the task ends) (when|once) {what} (is|sits|lies) {in} {where}
+    - it's time {what} went {into} {where}
+    - (head to|go to|visit|approach) {where} with {what} and (leave|drop|release) it there
+    - (designate|choose|pick|treat) {where} as the (home|spot|resting place|destination) (of|for) {what}
+    - "{what} (lives|is kept|is stored|is supposed to be|is wanted|is needed|is expected) {in} {where}"
+    - (clear|put|pack|file|squirrel) {what} away {in} {where}
+    - (all I need|what I want|the thing I'm asking for|my request) is {what} {in} {where}
+    - (with care|slowly|without dropping it|in one go|if you would), (lower|set|place|lay) {what} {into} {where}
+    - (commit|consign|entrust|allocate|allot|contribute|offer|feed) {what} to {where}
+    - "{where} has room for {what}, so use it"
+    - (there is no|I know no) better (place|spot) for {what} than {where}(, so put it there|)
+    - (dish up|lay out|arrange|present|set out|display) {what} {in} {where}
+    - (do|perform|carry out|execute) a (transfer|move|pick and place) of {what} to {where}
+    - (lift|swing|fly|bring) {what} (up and over|across|through the air) {into} {where}
+  # Ways to begin a description.
+  heads:
+    "the things that are ": (everything that is|anything that is|all the objects that are|the items that are|whatever is|the things that are|all things that are|each thing that is|the ones that are|every object that's)
+    "the things ": (the things|all the things|the objects|all items|the ones|both objects|any items|those)
+    "the thing ": (the thing|the thing|the item|the object|the one|the one|something|whichever item|that thing|the article)
+  # {at_x} is "@ the bowl" or "^ the plate", and {in_x} is "in the bowl" or "on the plate".
+  riddles:
+    - (find|identify|work out|figure out|spot|look for|pick out|choose|select) {a}(,| and|, then|.) [(it|that) {at_x}]
+    - (which|what) (one |of these |)is {a}? [(it|that|that one) {at_x}]
+    - (one of these is|somewhere here is|on the table is|there is|you can see) {a}(,|;|.) [(it|that) {at_x}]
+    - (of all these|out of everything here|among the things on the table|from what you see), [{a} {at_x}]
+  asides:
+    - "[{a} {at_x}](,| and|.) (leave|ignore|don't touch|do not move) ({b}|the rest|everything else|the others)( alone|)"
+    - (leave|ignore|don't touch|forget|skip) {b}(,|;|.| and just) [{a} {at_x}]
+    - "[{a}(,|) not {b}(,|) {at_x}]"
+    - "[(only|just) {a} {at_x}]"
+  frames:
+    a>x b>y:
+      - "[{a} {at_x}](, then| and| and then|. Then|;|. After that,|. Also|, and|. Next,|.) [{b} {at_y}]"
+      - "[{a} {at_x}](, then|, and| and then|;|. After that,) [{b} {at_y}]"
+      - "[{a} {at_x}](, then|, and| and then|;|. After that,|. Once that is done,) [{b} {at_y}]"
+      - (put|place|move|set) {a} {in_x}( and|,|, then|, and) {b} {in_y}
+      - (first|to begin,|start with this:) [{a} {at_x}], (second|then|afterwards|and finally) [{b} {at_y}]
+      - before (putting|you put) {b} {in_y}, [{a} {at_x}]
+      - (after|once) (you put|you have put) {a} {in_x}, [{b} {at_y}]
+      - "[{b} {at_y}](, but first|, but before that| after you) put {a} {in_x}"
+    a>x b>x:
+      - "[{a} and {b} {at_x}]"
+      - "[{a} and {b} {at_x}]"
+      - "[(both |){a} and {b} {at_x}]"
+      - "[{a}(, then| as well as| along with| plus| followed by| together with) {b} {at_x}]"
+      - "[{a} {at_x}](, and| and|. Then|, then) ({b} too|do the same with {b}|put {b} there too|add {b}|{b} as well)"
+      - "[{a} {at_x}](, then|, and| and then|;|. After that,) [{b} {at_x}]"
+    a>x b>x c>x:
+      - "[{a}(,| and) {b} and {c} {at_x}]"
+    a>x b>x c>y:
+      - "[{a} and {b} {at_x}](, and|, then|;|.) [{c} {at_y}]"
+    a>x b>y c>z:
+      - (put|place|move) {a} {in_x}, {b} {in_y}(,|) and {c} {in_z}
+      - "[{a} {at_x}](,|, then|;|.) [{b} {at_y}](, and|, and finally|;) [{c} {at_z}]"
+  # Things of no shipped scene, so that a description is not always of something at hand.
+  strangers:  # shared
+    scissors: the thing (that |)you cut paper with
+    hammer: the (thing|tool) for (driving|hitting) nails
+    key: the thing that (opens|unlocks) (a|the) door
+    carrot: the (thing|vegetable) (that |)a rabbit (would eat|loves)
+    bone: the thing (that |)a dog (chews|would bury)
+    cheese: the (thing|food) (that |)a mouse (would eat|loves)
+    toothbrush: the thing (that |)you clean your teeth with
+    umbrella: the thing that keeps the rain off
+    watch: the thing that tells the time
+    spoon: the thing (that |)you (stir|eat soup) with
+    knife: the thing (that |)you (slice bread|chop onions) with
+    phone: the thing (that |)you (make calls|send texts) with
+    chili: the (spiciest|hottest) (food|thing|vegetable)
+    candle: the thing (that |)you light on a birthday cake
+    comb: the thing for (tidying|parting) your hair
+    soap: the thing (that |)you wash your hands with
+    book: the thing (that |)you read
+    egg: the thing (that |)a hen lays
+    onion: the vegetable that makes you cry
+    coin: the thing (that |)you (pay with|toss for heads or tails)
+    acorn: the thing (that |)a squirrel (eats|would bury)
+    eraser: the thing that rubs out mistakes
+    honey: the (thing|food) (that |)bees make
+    glove: the thing (that |)you wear on your hand
+    pineapple: the (spiky|prickly) fruit
+    ruler: the thing (that |)you measure with
+    fish: the (thing|food) (that |)a (cat|penguin|seal) would eat
+  objects: [lemon, pear, peach, pencil, kiwi, plum, mango, crayon, stapler, napkin, can, cucumber,
+    potato, glass, wallet, remote, doughnut, torch, cork, walnut, brush, dice, bread, spanner]  # shared
+  surfaces: [ledge, mat, towel, stool, chair, scale, board, napkin, floor, book, counter, rack,
+    windowsill, coaster, stove, desk]  # shared
+  # More sentences for the cups scene's rules.
+  rules:  # shared
+    match:
+      - "[(each|every) {cube} @ the cup (it resembles|that looks the same|of like colour|of the identical shade|with its hue|that wears its colour)]"
+      - "[(each|every) {cube} @ whichever cup (shares|has|echoes|mirrors|bears) its (colour|shade|hue|paint)]"
+      - (pair|team|marry|match|couple) (up |)(the {cubes} and the cups|{cubes} with cups|every {cube} with a cup) (by|according to|on) (colour|hue|shade)
+      - (each|every) cup (gets|takes|should hold|is to receive|wants|needs) (the|one|a) {cube} (of its colour|that matches it|in its own shade|that looks like it)
+      - (let|use|have) (the |)colour (decide|determine|tell you|guide|dictate) (which cup each {cube} goes in|where each {cube} goes)
+      - (no|avoid|I want no) (mismatches|colour clashes|mixed colours)(:|,|;) [(each|every) {cube} @ (its|the right) cup]
+      - (colour-coordinate|coordinate|harmonise|align) the {cubes} (and|with) (the |their |)cups
+      - same shade together, {cubes} in cups
+      - (return|restore|bring|take|deliver) (each|every) {cube} to (its|the) (rightful|namesake|twin|partner|look-alike|sister) cup
+      - (when you are done|in the end|afterwards), (each|every) (cup and its {cube}|{cube} and its cup) (should|must) (match|be one colour|agree in colour)
+      - (a|the) {cube}'s colour (shows|tells you|is the clue to|picks) its cup(,|;|.) (put them all away|place all three|sort them)
+      - (one|a single) {cube} (per|to a|in each) cup, (colours matching|matched by colour|same colour each time|like to like)
+      - (classify|categorise|segregate|allocate|assign|dispatch) the {cubes} (to|into|among) (the |)cups (by|by their|on the basis of) (colour|hue)
+      - (whatever|whichever) colour a {cube} (is|has), (put|drop) it in the cup of that colour
+      - (don't|never) mix (the |)colours(:|,|;) [the {cubes} @ their own cups]
+      - give every {cube} a cup that it would blend in with
+      - (make|leave) (each|every) cup (monochrome|single-coloured|one colour) (by adding|with) (its|the right) {cube}
+      - "[(all three|the|all the) {cubes} @ (like-coloured|same-hued|identically coloured|colour-matching|similarly coloured) cups]"
+      - (look at|check|note) (each|every) {cube}'s colour and (put|drop|place) it in the (cup to match|matching cup|cup that agrees)
+      - (the {cubes}|{cubes}) (and|go with|belong with) (the |)cups (of a colour|that match|of equal colour)(, so sort them|, so put them in|)
+      - (play|do) a (colour-matching|matching|sorting) (game|round|exercise) with the {cubes} and (the |)cups
+      - (help|let) (each|every) {cube} find (its own|its matching|the same-coloured) cup
+    all:
+      - "[(the whole (lot|bunch|group|batch|pile) of|the full set of|every last one of the|each and every one of the) {cubes} @ {cup_x}]"
+      - (herd|corral|sweep|bundle|heap|cram|assemble|pool|consolidate|amass) (all |)the {cubes} (in|into|inside) {cup_x}
+      - "{cup_x} (gets|takes|is to hold|should end up with|must contain|receives) (every {cube}|all of the {cubes}|the lot|all three {cubes})"
+      - (don't|do not) (leave|miss|skip) (any|a single) {cube}(:|,|;) [(all of them|they all|the lot) @ {cup_x}]
+      - (not one|no|not a single) {cube} (should|may|is to) (be|stay|remain) (outside|out of) {cup_x}
+      - (keep|go on|carry on) (putting|dropping|moving) {cubes} (in|into) {cup_x} until (none are left|there are no more|the table is clear)
+      - "[(the {cubes}, all of them,|{cubes} of every colour|every colour of {cube}|all the {cubes} without exception) @ {cup_x}]"
+      - the {cubes} are to share {cup_x}
+      - (forget|ignore|never mind) (the colours|matching|sorting)(:|,|;) [(every {cube}|all the {cubes}) @ {cup_x}]
+      - (bring|get|keep) (all |)the {cubes} together (in|inside) {cup_x}
+      - (one by one|one after another|in any order|in turn), [(the {cubes}|each {cube}) @ {cup_x}]
+      - "[(however many {cubes} there are|whatever {cubes} you find|the remaining {cubes}|all available {cubes}) @ {cup_x}]"
+      - (there are|you have|I see) three {cubes}(,|;|.) [(all of them|them all|each of them) @ {cup_x}]
+      - make {cup_x} the (home|only home|shared home) of (every {cube}|all the {cubes})

@@ -5,11 +5,11 @@ import pytest
 
 from hivla_ros.agent.interface import Decision, Step
 from hivla_ros.agent.loading import load_detector, load_planner
+from hivla_ros.agent.local_planner import MIN_CONFIDENCE
 from hivla_ros.contract.settings import Settings
 from hivla_ros.sim.cameras import TwinCameras
 from hivla_ros.sim.layouts import layout
-from hivla_ros.sim.scene import load_scene
-from hivla_ros.sim.tasks import PLACEMENTS
+from hivla_ros.sim.scene import load_scene, shipped_scenes
 from hivla_ros.sim.twin import Twin
 
 SORT = 'put each cube in the cup of its colour'
@@ -18,7 +18,8 @@ RED, GREEN = 'put the red cube in the red cup', 'put the green cube in the green
 
 @pytest.fixture(scope='module')
 def planner(rig):
-    return load_planner(Settings(), rig, list(PLACEMENTS))
+    commands = [each for name in shipped_scenes() for each in load_scene(name).placements]
+    return load_planner(Settings(), rig, list(dict.fromkeys(commands)))
 
 
 @pytest.fixture(scope='module')
@@ -84,3 +85,16 @@ def test_the_detector_tells_success_from_a_wrong_cup_and_a_near_miss(rig, pictur
     assert detector.probability(picture({'red cube': 'red cup'}), RED) > 0.9
     assert detector.probability(picture({'red cube': 'blue cup'}), RED) < 0.1
     assert detector.probability(picture({'red cube': 'red cup'}, offset=(0.1, 0, 0)), RED) < 0.1
+
+
+def test_the_planner_writes_the_commands_of_every_shipped_scene(planner):
+    for task, steps in {
+        'put the cup in the plate and pen on the bowl': ['mug on the plate', 'pen in the bowl'],
+        'move the sourest fruit to the left bowl': ['lime in the bowl'],
+        'put the red cup in the green cup': ['red cup in the green cup'],
+        'put the apple in the bowl': ['apple in the bowl'],
+        'put the lemon in the bowl': [],
+    }.items():
+        draft = planner._write(task)
+        written = draft.steps if draft.probability >= MIN_CONFIDENCE else ()
+        assert list(written) == [f'put the {step}' for step in steps], task

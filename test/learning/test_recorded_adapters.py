@@ -20,6 +20,7 @@ from hivla_ros.data.pictures import Footage
 from hivla_ros.learning import checkpoints, detector_tuning, planner_tuning
 from hivla_ros.learning.fitting import Run
 from hivla_ros.learning.recorded_adapters import tune_detector_on, tune_planner_on
+from hivla_ros.sim.scene import load_scene
 
 RECIPES = {'planner': tune_planner_on, 'detector': tune_detector_on}
 
@@ -99,7 +100,7 @@ def test_a_run_that_is_cut_short_resumes_exactly(base, rig, tmp_path, monkeypatc
         if source == 'recordings':
             RECIPES[role]([lamp_episode(n) for n in range(2)], [None] * 2, run, 3, base)
         elif role == 'planner':
-            planner_tuning.tune_planner(run, base, 3)
+            planner_tuning.tune_planner([load_scene('dining')], run, base, 3)
         else:
             detector_tuning.tune_detector(rig, run, base, 3)
         return load_file(run.folder / 'weights.safetensors')

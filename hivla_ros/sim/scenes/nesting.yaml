@@ -15,6 +15,12 @@ things:
       - {shape: cylinder, size: [0.053, 0.006], at: [0, 0, 0.003], mass: 0.04, colour: &glaze [0.98, 0.97, 0.93]}
       - {shape: ring, size: [0.053, 0.054], at: [0, 0, 0.029], thickness: 0.002, mass: 0.02}
     takes: {red cube: [0, 0], green cube: [0, 0], blue cube: [0, 0]}
+    described:
+      - the (smallest|tiniest|littlest|narrowest|slimmest) (cup|of the cups|of the three cups)
+      - the (small|little|tiny|narrow|mini) cup
+      - the cup (with|that has) the (smallest|least|lowest) (diameter|volume|capacity|room|opening)
+      - the cup that (is smaller than|fits inside|is narrower than) (the others|both others|the rest)
+      - the (least roomy|least wide|most compact|baby) cup
   green cup:
     colour: *green
     parts:
@@ -25,6 +31,12 @@ things:
       red cube: [0, 0.022]
       green cube: [-0.019, -0.011]
       blue cube: [0.019, -0.011]
+    described:
+      - the (biggest|largest|widest|broadest|roomiest) (cup|one|of the cups|of them)
+      - the (big|large|huge|wide|giant) (cup|one)
+      - the (cup|one) (with|that has) the (biggest|most|greatest) (diameter|volume|capacity|room|opening)
+      - the (cup|one) that is (bigger|larger|wider) than (the others|both others|the rest)
+      - the most (spacious|capacious) (cup|one)
   blue cup:
     colour: *blue
     parts:
