@@ -87,7 +87,8 @@ class RecorderNode(StackNode):
         """Hears all that is waiting, and returns the time."""
         for topic, mailbox in self._samples.items():
             for data in _waiting(mailbox):
-                now, at = self._now(), self._times.of_stamp(cdr.stamp_of(data))
+                now = self._now()
+                at = self._times.of_stamp(cdr.stamp_of(data), now)
                 self._recorder.hear_sample(layout.Message(topic, at, data), now)
         now = self._now()
         for topic, mailbox in self._events.items():

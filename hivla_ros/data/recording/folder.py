@@ -1,7 +1,6 @@
 """A folder of episodes: who may write to it, and where each episode goes."""
 
 import contextlib
-import fcntl
 import os
 import re
 import shutil
@@ -11,6 +10,7 @@ from typing import Any
 
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.settings import Settings
+from hivla_ros.data.files import held_alone
 from hivla_ros.data.recording.layout import Ending, Header
 from hivla_ros.data.recording.parts import read_header
 from hivla_ros.data.recording.recovery import recover
@@ -23,7 +23,14 @@ _MAY_CHANGE = ('serial', 'topic', 'driver', 'exposure', 'white_balance', 'measur
 
 
 def check_folder(settings: Settings, rig: Rig) -> None:
-    """Raises if the recorder would refuse its folder. Creates and changes nothing."""
+    """Raises if nothing could be recorded in the folder. Creates and changes nothing."""
+    path, free_bytes = _usable_path(settings, rig)
+    if lack := lack_of_room(free_bytes, settings.recorder.reserve_mb):
+        raise BadInputError(f'{path}: {lack}')
+
+
+def _usable_path(settings: Settings, rig: Rig) -> tuple[Path, int]:
+    """The folder, and the bytes that are free there."""
     if not settings.recorder.folder:
         raise BadInputError('recorder.folder is empty. Name the folder that episodes go in.')
     path = Path(settings.recorder.folder).expanduser().absolute()
@@ -34,10 +41,9 @@ def check_folder(settings: Settings, rig: Rig) -> None:
         if not os.access(nearest, os.W_OK | os.X_OK):
             raise BadInputError(f'{nearest} cannot be written to. Record somewhere else.')
         if path == nearest:
-            os.close(_lock(path))
-            _check_contents(path, rig)
-        if lack := lack_of_room(shutil.disk_usage(nearest).free, settings.recorder.reserve_mb):
-            raise BadInputError(f'{path}: {lack}')
+            with _locked(path):
+                _check_contents(path, rig)
+        return path, shutil.disk_usage(nearest).free
 
 
 def lack_of_room(free_bytes: int, reserve_mb: int) -> str:
@@ -53,15 +59,18 @@ class Folder:
     """Holds the folder's lock, which ends with the process, however that ends."""
 
     def __init__(self, settings: Settings, rig: Rig) -> None:
-        check_folder(settings, rig)
-        self.path = Path(settings.recorder.folder).expanduser().absolute()
+        # A recorder that is started again on a full disk waits for room, and ends no run.
+        self.path = _usable_path(settings, rig)[0]
         with _explained(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
-            self._descriptor = _lock(self.path)
+            self._held = contextlib.ExitStack()
+            self._held.enter_context(_locked(self.path))
+            self._descriptor = os.open(self.path, os.O_RDONLY | os.O_DIRECTORY)
+            self._held.callback(os.close, self._descriptor)
             self._next = 1 + max((number for number, _ in _episodes(self.path)), default=-1)
 
     def close(self) -> None:
-        os.close(self._descriptor)
+        self._held.close()
 
     def free_bytes(self) -> int:
         disk = os.statvfs(self._descriptor)
@@ -112,16 +121,9 @@ def _explained(path: Path) -> Iterator[None]:
         raise BadInputError(f'Cannot record in {path}: {cause}. Choose another folder.') from None
 
 
-def _lock(path: Path) -> int:
-    descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(descriptor)
-        raise BadInputError(
-            f'Another recorder is writing to {path}. Stop it, or choose another folder.'
-        ) from None
-    return descriptor
+def _locked(path: Path) -> contextlib.AbstractContextManager[None]:
+    refusal = f'Another recorder is writing to {path}. Stop it, or choose another folder.'
+    return held_alone(path, refusal)
 
 
 def _episodes(path: Path) -> Iterator[tuple[int, Path]]:

@@ -22,7 +22,7 @@ from hivla_ros.rig.description import Rig
 
 MAX_BACKLOG_BYTES = 256 * MEGABYTE
 _FRESH, _LOST = 0.5, 1.0
-_RETRY_PERIOD = 5 * cdr.GIGA
+_RETRY_PERIOD, _LATE = 5 * cdr.GIGA, cdr.GIGA
 _STANDING = (topics.STATUS.name, topics.TASK_STATUS.name, topics.SUBGOAL.name)
 """Events that stay in force, so an episode begins with the last of each."""
 Answer = tuple[bool, str]
@@ -37,6 +37,7 @@ class _Episode:
     task_id: int | None
     """The planner's task that it follows; None if the operator ends it."""
     marks: int = 0
+    warnings: tuple[str, ...] = ()
 
 
 class Recorder:
@@ -49,6 +50,8 @@ class Recorder:
         self._set_aside: int | None = None
         self._gate: GateStatus | None = None
         self._planner: TaskStatus | None = None
+        self._commanded_since: int | None = None
+        """When the planner's running task got its first command."""
         self._standing: dict[str, bytes] = {}
         self._is_due = self._has_quit = False
         self._last_warnings: list[str] = []
@@ -117,7 +120,10 @@ class Recorder:
 
     def status(self, now: int) -> RecorderStatus:
         episode, store = self._open, self._store
-        warnings = episode.tally.quality().warnings if episode else list(self._last_warnings)
+        warnings = list(self._last_warnings)
+        if episode:
+            tally = episode.tally
+            warnings = [*episode.warnings, *tally.quality().warnings, *tally.deliveries()]
         if episode and not episode.tally.task:
             warnings.append('It has no task. Set recorder.task.')
         if store.backlog_bytes > MAX_BACKLOG_BYTES / 4:
@@ -170,6 +176,9 @@ class Recorder:
             return False, f'Cannot start an episode. {obstacle}'
         episode = self._open = _Episode(self._store.begin(), Tally(self._header), now, now, task_id)
         self._is_due, self._set_aside = False, None
+        since = self._commanded_since
+        if task_id is not None and since is not None and now - since > _LATE:
+            episode.warnings = ('It begins in the middle of its task.',)
         for topic, data in list(self._standing.items()):
             self._record(Message(topic, now, data))
         task = self._planner.task if self._planner and task_id is not None else self._task
@@ -201,10 +210,10 @@ class Recorder:
     def _end(self, ending: Ending, reason: str = '') -> Answer:
         episode, self._open = self._open, None
         assert episode is not None
-        self._store.flush(end := seal(episode.tally, ending, reason))
+        self._store.flush(end := seal(episode.tally, ending, reason, warnings=episode.warnings))
         self._gesture.reset()
         self._is_due, summary = False, end.summary
-        self._last_warnings = list(summary.quality.warnings)
+        self._last_warnings = [*summary.quality.warnings, *episode.tally.deliveries()]
         if summary.ending == 'unreviewed':
             self._set_aside = episode.number
             self._last_warnings.append(reason)
@@ -255,6 +264,10 @@ class Recorder:
         self._record(message)
         last, self._planner = self._planner, task
         is_active = task.state not in ('idle', 'finished')
+        if not (is_active and task.commands):
+            self._commanded_since = None
+        elif self._commanded_since is None:
+            self._commanded_since = message.at if last else 0  # Or before this recorder began.
         if not is_active:
             del self._standing[message.topic]  # Its outcome is not that of the next episode.
         self._is_due = is_active and (self._is_due or not last or last.id != task.id)

@@ -18,7 +18,7 @@ from hivla_ros.data.recording.layout import (
 )
 from hivla_ros.data.recording.streams import JointStream, PictureStream, Stream
 
-_SLOW, _OFTEN, _LONG_GAP, _MAX_FAULTS = 0.9, 0.05, 0.1, 20
+_SLOW, _FAST, _OFTEN, _LONG_GAP, _MAX_FAULTS = 0.9, 1.5, 0.05, 0.1, 20
 
 
 class Tally:
@@ -100,10 +100,20 @@ class Tally:
             warnings=warnings,
         )
 
+    def deliveries(self) -> list[str]:
+        """The counts of each camera that has lost pictures on their way here."""
+        return [
+            f'{name}: {len(camera.times) + camera.dropped} sent, {len(camera.times)} received.'
+            for name, camera in self.cameras.items()
+            if camera.dropped
+        ]
+
     def _judge(self, name: str, quality: StreamQuality, rate: float) -> list[str]:
         warnings = []
         if quality.count > rate and quality.rate < _SLOW * rate:
             warnings.append(f'{name} ran at {quality.rate:.1f} Hz, not {rate:g}.')
+        if quality.count > rate and quality.rate > _FAST * rate:
+            warnings.append(f'{name} ran far above {rate:g} Hz, so the rows skip samples.')
         if quality.gaps and quality.longest_gap > _LONG_GAP:
             warnings.append(f'{name} has gaps of up to {quality.longest_gap:.2f} s.')
         if quality.dropped:

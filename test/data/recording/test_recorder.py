@@ -307,7 +307,35 @@ def test_a_step_of_the_wall_clock_leaves_no_mark():
     second = cdr.GIGA
     clock = SteadyClock(wall=100 * second, monotonic=0)
     assert clock.now(101 * second, 2 * second) == 102 * second  # Held up between the readings.
-    assert clock.now(102 * second, 2 * second) == clock.of_stamp(102 * second) == 102 * second
-    for _ in range(2):
+    assert (
+        clock.now(102 * second, 2 * second)
+        == clock.of_stamp(102 * second, 102 * second)
+        == 102 * second
+    )
+    for _ in range(3):
         now = clock.now(43 * second, 3 * second)
-    assert now == clock.of_stamp(43 * second) == 103 * second
+        assert now == clock.of_stamp(43 * second, now) == 103 * second
+        assert clock.of_stamp(103 * second, now) == now, 'it was on its way at the step'
+    assert clock.of_stamp(41 * second, now) == 101 * second, 'an old sample stays old'
+
+
+@pytest.mark.parametrize('cause', ['a restart', 'a full disk', None])
+def test_an_episode_that_misses_the_start_of_its_task_says_so(tmp_path, monkeypatch, cause):
+    rig = ScriptedRig(tmp_path, reserve_mb=1)
+    if cause != 'a restart':
+        rig.say(topics.TASK_STATUS, TaskStatus(id=1, task='tidy', state='planning'))
+    rig.say(topics.TASK_STATUS, TaskStatus(id=1, task='tidy', state='executing', commands=['lift']))
+    if cause == 'a full disk':
+        with monkeypatch.context() as full:
+            full.setattr(rig.folder, 'free_bytes', int)
+            rig.run(1.2)
+    rig.run(0.3)
+    rig.say(topics.TASK_STATUS, TaskStatus(id=1, state='finished', outcome='done'))
+    assert rig.files() == ['episode_000000.mcap']
+    (episode,) = read_recording(tmp_path)
+    assert episode.warnings == ['It begins in the middle of its task.'] * bool(cause)
+
+
+def test_a_recorder_that_starts_on_a_full_disk_waits_for_room(tmp_path):
+    accepted, why = ScriptedRig(tmp_path, reserve_mb=10**7).control('start')
+    assert not accepted and 'Free some space' in why
