@@ -217,12 +217,14 @@ class Arms:
         self._job, self._job_can_wait, self._polls_errors = Run(job), False, True
 
     def _run_job(self, now: float) -> None:
-        if self._job and not self.gate.latched:
+        # Learning the goal writes nothing, so a gate that starts latched does it too.
+        if self._job and (self._job_can_wait or not self.gate.latched):
             try:
                 self._job.step(now)
             except HivlaError as error:
                 self.gate.fail(str(error))
-        if self.gate.latched:
+                self._end_job()
+        if self.gate.latched and not self._job_can_wait:
             self._end_job()
         elif self._job and self._job.done:
             self._job, self._operator_move = None, False

@@ -16,6 +16,8 @@ from hivla_ros.contract.events import GateStatus, TaskStatus, TwinState, clean_t
 from hivla_ros.nodes import middleware
 from hivla_ros.nodes.base import TopicNode
 
+_REMEMBERED_TASKS = 100
+
 
 class Client:
     """`health` is called while waiting, and may raise to end the wait."""
@@ -145,7 +147,10 @@ class Client:
         client = self._service(service)
         self.wait_until(client.service_is_ready, f'the {service} service', timeout)
         reply = client.call_async(Trigger.Request())
-        self.wait_until(reply.done, f'a reply to {service}', timeout)
+        try:
+            self.wait_until(reply.done, f'a reply to {service}', timeout)
+        finally:
+            client.remove_pending_request(reply)
         return reply.result().success, reply.result().message
 
     def require(self, service: str, timeout: float = 5.0) -> str:
@@ -175,3 +180,4 @@ class Client:
         self.task_status = status
         if status.state == 'finished':
             self._finished[status.id] = status
+            self._finished.pop(status.id - _REMEMBERED_TASKS, None)

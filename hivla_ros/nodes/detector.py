@@ -39,7 +39,8 @@ class DetectorNode(StackNode):
 
     def _look(self, cameras: Sequence[str]) -> Images:
         images, captured = self._pictures.latest()
-        if self._judged and max(captured) - max(self._judged) < topics.PREVIEW.period / 2:
+        # A step of the wall clock can put one picture far in the future, where none would follow.
+        if self._judged and abs(max(captured) - max(self._judged)) < topics.PREVIEW.period / 2:
             raise _NothingNewError
         self._judged = captured
         return images

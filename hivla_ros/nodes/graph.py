@@ -1,24 +1,28 @@
 """The one description of the graph, and a way to run it with no ROS installation."""
 
+import contextlib
+import functools
 import logging
 import os
 import subprocess
 import sys
 import threading
+import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import yaml
 
 from hivla_ros.contract.errors import BadInputError, HivlaError
 from hivla_ros.contract.settings import Settings, flatten
+from hivla_ros.dashboard.controls import Job as Job
 from hivla_ros.nodes import second_host
+from hivla_ros.nodes.restarts import HANDOVER, PATIENCE, Attendance, Deaths
 from hivla_ros.rig.files import load_rig
 
 log = logging.getLogger(__name__)
 _EXIT_WAIT = 3.0
-_RESTARTED, _MAX_RESTARTS = ('camera', 'recorder', 'dashboard'), 20
+_REMEMBERED_LINES = 1000
 _SINGLE_THREADED = ('OPENBLAS_NUM_THREADS', 'OPENCV_FOR_THREADS_NUM')
 
 
@@ -42,7 +46,6 @@ NODES = {
     'recorder': Budget(),
     'dashboard': Budget(niceness=5),
 }
-Job = Literal['autonomy', 'record', 'replay', 'arms']
 
 
 def kind_of(name: str) -> str:
@@ -89,25 +92,38 @@ class Graph:
     """One process for each node. Their output goes to `NODE.log` in `folder`."""
 
     def __init__(self, settings: Settings, folder: Path, job: Job = 'autonomy') -> None:
-        self.names = node_names(settings, job)
+        self.names, self.folder = node_names(settings, job), folder
         self.processes: dict[str, subprocess.Popen[str]] = {}
-        self._settings, self._folder = settings, folder
+        # The detector waits for its model on its only thread.
+        slow = {'detector': settings.detector.reply_timeout}
+        self.attendance = Attendance({name: PATIENCE + slow.get(name, 0) for name in self.names})
+        self._settings, self._deaths = settings, Deaths()
         self._relays: dict[str, threading.Thread] = {}
         self._errors: dict[str, str] = {}
-        self._shown: set[str] = set()
-        self._up: set[str] = set()
-        self._restarts = 0
+        self._handovers: dict[str, str] = {}
+        self._ready: dict[str, subprocess.Popen[str]] = {}
+        """The last process of each node that came up."""
+        self._restart_at: dict[str, float] = {}
+        self._restarted: set[str] = set()
+        self._show_once = functools.lru_cache(_REMEMBERED_LINES)(functools.partial(log.info, '%s'))
 
     def start(self) -> None:
-        write_parameters(self._settings, self._folder / 'parameters.yaml')
+        write_parameters(self._settings, self.folder / 'parameters.yaml')
         for name in self.names:
             self.start_node(name)
 
     def start_node(self, name: str) -> None:
-        self._up.discard(name)
-        self.processes[name] = subprocess.Popen(
-            node_command(name, self._folder / 'parameters.yaml'),
-            env=os.environ | node_environment(name),
+        command = node_command(name, self.folder / 'parameters.yaml')
+        if name in self.processes:
+            self._relays[name].join(_EXIT_WAIT)
+            self._restarted.add(name)
+            # A stop or a fault must outlast the gate that latched it.
+            command += ['-p', 'gate.start_latched:=true'] * (name == 'arms')
+        self._restart_at.pop(name, None)
+        self._errors.pop(name, None)
+        process = self.processes[name] = subprocess.Popen(
+            command,
+            env=os.environ | node_environment(name) | {HANDOVER: self._handovers.get(name, '{}')},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -117,34 +133,39 @@ class Graph:
             # session, which Linux would give a share of the CPU whatever its niceness.
             preexec_fn=os.setpgrp,
         )
-        self._relays[name] = threading.Thread(target=self._relay, args=(name,), daemon=True)
+        self._relays[name] = threading.Thread(target=self._relay, args=(name, process), daemon=True)
         self._relays[name].start()
 
     @property
+    def up(self) -> list[str]:
+        return [
+            name
+            for name, process in self.processes.items()
+            if self._ready.get(name) is process and process.returncode is None
+        ]
+
+    @property
     def is_up(self) -> bool:
-        return self._up == set(self.names)
+        return len(self.up) == len(self.names)
 
     def check(self) -> None:
-        """Raise if a node has ended, unless it moves nothing and can be started again."""
+        """Starts a node again if it has ended. Raises if it never came up, or keeps ending."""
         for name, process in self.processes.items():
-            if (status := process.poll()) is not None:
-                self._relays[name].join(_EXIT_WAIT)
-                if (
-                    name in self._up
-                    and kind_of(name) in _RESTARTED
-                    and self._restarts < _MAX_RESTARTS
-                ):
-                    log.warning(
-                        'The %s node ended with status %d, and is started again.', name, status
-                    )
-                    self._restarts += 1
-                    self.start_node(name)
-                    continue
-                kind = BadInputError if status == BadInputError.exit_status else HivlaError
-                unexplained = (
-                    f'The {name} node ended with status {status}. See {self._folder / name}.log.'
-                )
-                raise kind(self._errors.get(name, unexplained))
+            if process.poll() is None:
+                continue
+            if name not in self._restart_at:
+                self._restart_at[name] = self._plan_restart(name, process.returncode)
+            if time.monotonic() >= self._restart_at[name]:
+                self.start_node(name)
+
+    def hear(self, name: str) -> None:
+        """The node has answered through the middleware."""
+        if self.attendance.hear(name) and name in self._restarted:
+            log.warning('The %s node is back. If the gate is latched, call `resume`.', name)
+
+    def end_hung(self, name: str) -> None:
+        self._errors[name] = f'The {name} node stopped answering.'
+        self.processes[name].kill()
 
     def stop(self) -> None:
         for process in self.processes.values():
@@ -156,23 +177,38 @@ class Graph:
                 process.kill()
                 process.wait()
 
-    def _relay(self, name: str) -> None:
-        output = self.processes[name].stdout
-        assert output is not None
-        with (
-            output,
-            (self._folder / f'{name}.log').open('a', buffering=1, encoding='utf-8') as file,
-        ):
+    def _plan_restart(self, name: str, status: int) -> float:
+        self._relays[name].join(_EXIT_WAIT)
+        self.attendance.expect(name)
+        kind = BadInputError if status == BadInputError.exit_status else HivlaError
+        unexplained = f'The {name} node ended with status {status}. See {self.folder / name}.log.'
+        cause, now = self._errors.get(name, unexplained), time.monotonic()
+        if name not in self._ready:
+            raise kind(cause)
+        if (pause := self._deaths.pause_after(name, now)) is None:
+            raise kind(f'{cause} The {name} node keeps ending, so it is not started again.')
+        log.warning('%s The %s node is started again.', cause, name)
+        return now + pause
+
+    def _relay(self, name: str, process: subprocess.Popen[str]) -> None:
+        assert process.stdout is not None
+        with process.stdout as output:
             for line in output:
-                file.write(line)
+                # With a full disk the line is lost. If we stopped reading, the node would be too.
+                with (
+                    contextlib.suppress(OSError),
+                    (self.folder / f'{name}.log').open('a', encoding='utf-8') as file,
+                ):
+                    file.write(line)
                 level, _, text = line.strip().partition(' ')
                 if level == 'READY':
-                    self._up.add(name)
+                    self._ready[name] = process
                 elif level == 'ERROR':
                     self._errors[name] = text
-                elif level in ('INFO', 'WARNING') and text not in self._shown:
-                    self._shown.add(text)
-                    log.info('%s', text)
+                elif level == HANDOVER:
+                    self._handovers[name] = text
+                elif level in ('INFO', 'WARNING'):
+                    self._show_once(text)
 
 
 class _Quoted(str):

@@ -2,6 +2,8 @@
 
 import functools
 import logging
+import os
+import sys
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
@@ -20,6 +22,7 @@ from hivla_ros.contract.events import GateStatus, Subgoal, TaskStatus, Verdict
 from hivla_ros.nodes.base import StackNode
 from hivla_ros.nodes.body import senses_of
 from hivla_ros.nodes.pictures import Pictures
+from hivla_ros.nodes.restarts import HANDOVER, handover_of, inherited_status
 from hivla_ros.sim.policies import known_commands
 
 _FIRST_PICTURE_WAIT = 3.0
@@ -48,20 +51,29 @@ class PlannerNode(StackNode):
         # A request made before discovery has finished is lost.
         self._acquire.wait_for_service()
         self._release.wait_for_service()
+        self._gate_heard_at = time.monotonic()
         self._publish_subgoal = self.event_publisher(topics.SUBGOAL)
         self._publish_status = self.event_publisher(topics.TASK_STATUS)
         self.on_event(topics.VERDICT, Verdict, self._send)
-        self.on_event(topics.STATUS, GateStatus, self._send)
+        self.on_event(topics.STATUS, GateStatus, self._on_gate)
         for topic, words in _WORDS.items():
             self.subscribe(topic, functools.partial(self._hear, words))
         self.offer('cancel', lambda: self._send(loop.Cancel()))
         for kind in ('skip', 'redo', 'mark_success', 'mark_failure'):
             self.offer(kind, functools.partial(self._rule, loop.Ruling(kind)))
         self.every(0.04, self._tick)
-        self._publish_status(self._loop.status)
+        # After a restart, the last planner's task is reported as lost, and the ids go on.
+        self._handover = os.environ.get(HANDOVER)
+        inherited = inherited_status(self._handover or '{}')
+        self._earlier_tasks = inherited.id
+        self._announce(inherited)
 
     def _hear(self, words: type[loop.Words], message: String) -> None:
         self._send(words(message.data))
+
+    def _on_gate(self, status: GateStatus) -> None:
+        self._gate_heard_at = time.monotonic()
+        self._send(status)
 
     def _rule(self, ruling: loop.Ruling) -> tuple[bool, str]:
         before = self._loop.status
@@ -88,13 +100,27 @@ class PlannerNode(StackNode):
                 case loop.AcquireGate(request):
                     self._ask_for_gate(request)
                 case loop.ReleaseGate():
-                    self._release.call_async(Trigger.Request())
+                    self._release_gate()
                 case loop.Concluded():
                     self._notebook.record(effect)
                 case Subgoal():
                     self._publish_subgoal(effect)
                 case TaskStatus():
-                    self._publish_status(effect)
+                    self._announce(
+                        effect.model_copy(update={'id': effect.id + self._earlier_tasks})
+                    )
+
+    def _announce(self, status: TaskStatus) -> None:
+        if self._handover not in (None, handover := handover_of(status)):
+            self._handover = handover
+            sys.stderr.write(f'{HANDOVER} {handover}\n')  # In one piece: the thinker logs here too.
+        self._publish_status(status)
+
+    def _release_gate(self) -> None:
+        # A silent gate faults by itself. A request to it could come seconds after it has woken,
+        # and take the arms from the next task.
+        if time.monotonic() - self._gate_heard_at <= topics.STATUS.max_age:
+            self._release.call_async(Trigger.Request())
 
     def _ask_for_gate(self, request: int) -> None:
         def on_reply(call: Any) -> None:

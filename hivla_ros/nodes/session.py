@@ -19,6 +19,7 @@ from hivla_ros.contract.settings import Settings
 from hivla_ros.nodes import middleware
 from hivla_ros.nodes.client import Client
 from hivla_ros.nodes.graph import Graph, Job, node_names
+from hivla_ros.nodes.watchdog import Watchdog
 from hivla_ros.rig.description import Rig
 from hivla_ros.rig.files import load_rig
 from hivla_ros.sim.policies import known_commands
@@ -78,7 +79,8 @@ def running_graph(
         graph = Graph(settings, folder, job)
         stack.callback(_uninterrupted, graph.stop)
         graph.start()
-        client = stack.enter_context(contextlib.closing(Client(graph.check)))
+        client = stack.enter_context(contextlib.closing(Client()))
+        client.health = Watchdog(graph, client).check
         # Until our own nodes are up, those that answer might be another run's.
         client.wait_until(lambda: graph.is_up, 'the nodes', 600)
         client.wait_until(lambda: client.gate, 'the gate', 60)

@@ -58,6 +58,9 @@ def test_an_interrupted_run_leaves_nothing_behind(tmp_path, ending):
             nodes = {child.cmdline()[3]: child for child in psutil.Process(run.pid).children()}
             if ending == 'a killed node':
                 nodes['controller'].kill()
+                assert any('controller node is back' in line for line in run.stderr)
+                nodes = {child.cmdline()[3]: child for child in psutil.Process(run.pid).children()}
+                run.send_signal(signal.SIGINT)
             else:
                 run.send_signal(signal.SIGINT)
                 assert any('stopped' in line for line in run.stdout)
@@ -67,5 +70,4 @@ def test_an_interrupted_run_leaves_nothing_behind(tmp_path, ending):
             run.kill()
     assert nodes.keys() == NODES and not any(node.is_running() for node in nodes.values())
     assert set(Path('/dev/shm').iterdir()) <= shared_memory and 'Traceback' not in errors
-    outcome = json.loads(output.splitlines()[-1])['outcome']
-    assert outcome == ('failed' if ending == 'a killed node' else 'stopped')
+    assert json.loads(output.splitlines()[-1])['outcome'] == 'stopped'

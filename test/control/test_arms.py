@@ -153,3 +153,15 @@ def test_a_takeover_moves_no_follower_when_one_is_folded_on_purpose():
     offered(rehearsal)
     assert RIG.parked(before).tolist() == [True, False]
     assert np.abs(rehearsal.twin.joints - before).max() < 0.02
+
+
+def test_a_gate_that_starts_latched_still_learns_the_goal_and_the_grip_with_no_write():
+    before = Rehearsal()
+    before.acquire()
+    before.head_for(np.where(ARM, START + 0.1, 0.7))
+    before.wait(0.6)
+    after = Rehearsal(cell=before.cell, gate__start_latched=True)
+    after.now = before.now
+    after.wait(0.3)
+    assert after.gate.latched and not after.left.writes
+    assert after.gate.goal == pytest.approx(before.gate.goal, abs=0.002)

@@ -117,6 +117,7 @@ def test_a_killed_gate_leaves_the_arms_holding_and_its_successor_writes_nothing(
     live.sent.clear()
     live.restart('arms')
     assert stays_up(live) and not live.sent and np.abs(pose(live) - START).max() > 0.05
+    assert live.gate.latched and live.client.call('resume')[0]
     live.start_moving()
 
 
