@@ -15,12 +15,17 @@ from hivla_ros.rig.files import load_rig
 
 
 class Drill:
-    def __init__(self, graph: Graph, client: Client, settings: Settings, task: str) -> None:
+    """Unless the graph stays `supervised`, a node that ends is left so until `restart`."""
+
+    def __init__(
+        self, graph: Graph, client: Client, settings: Settings, task: str, supervised: bool = False
+    ) -> None:
         self.graph, self.client, self._task, self._seed = graph, client, task, settings.seed
         self.sent: list[list[float]] = []
         """Each command that the followers got. Through `xs_sdk`, one arm's joints at a time."""
         self.sent_at = self.faulted_at = 0.0
-        client.health = lambda: None
+        if not supervised:
+            client.health = lambda: None
         self._listen_to_motors(settings)
         client.node.on_event(topics.STATUS, GateStatus, self._on_status)
         self._faults = client.node.event_publisher(topics.SIM_FAULT)
@@ -32,19 +37,19 @@ class Drill:
         assert self.client.gate is not None
         return self.client.gate
 
-    def start_moving(self) -> int:
+    def start_moving(self, task: str = '', timeout: float = 60) -> int:
         """Returns the task's id."""
         client = self.client
         self.sent.clear()
-        task = client.submit(self._task)
+        task_id = client.submit(task or self._task)
         client.wait_until(
             lambda: self.has_moved() or (client.task_status and client.task_status.outcome),
             'motion',
-            60,
+            timeout,
         )
         if not self.has_moved():
             raise HivlaError(f'The arms did not start to move: {client.task_status}')
-        return task
+        return task_id
 
     def has_moved(self) -> bool:
         return (
