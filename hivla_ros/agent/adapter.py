@@ -16,10 +16,13 @@ PATCH = 16
 MAX_MAPS = 256
 Role = Literal['planner', 'detector']
 _Side = Annotated[int, Field(ge=PATCH, le=1024, multiple_of=PATCH)]
+Term = Annotated[tuple[Annotated[int, Field(ge=0)], ...], Field(min_length=1, max_length=8)]
+"""The number of a plain map, then those of the traits that must hold where it finds its thing."""
+_Reading = Annotated[list[Term], Field(min_length=1, max_length=8)]
 
 
 class AdapterConfig(Record):
-    version: Literal[1]
+    version: Literal[1, 2]
     role: Role
     base: str
     lora_scale: float
@@ -31,18 +34,47 @@ class AdapterConfig(Record):
     image_size: tuple[_Side, _Side] | None = None
     """What the camera's crop is scaled to, if it is scaled."""
     maps: int = Field(16, ge=1, le=MAX_MAPS)
+    traits: int = Field(0, ge=0, le=MAX_MAPS)
+    fine: bool = False
+    """The connector reads the pixels too, and its cells are half as wide."""
     commands: list[str] = Field([], max_length=MAX_MAPS)
-    """If a detector lists commands, each has a map of its own, and it judges no others."""
+    """If a detector lists commands, it judges no others."""
+    readings: list[_Reading] = Field([], max_length=MAX_MAPS)
+    """For each command, the terms that it is judged by. The first is that it has been done."""
     caution: float = Field(0.0, ge=0, le=100)
-    """The logit by which a map must be surer than it was in training."""
+    """The logit by which a command must look more surely done than in training."""
 
     @model_validator(mode='after')
     def _is_whole(self) -> 'AdapterConfig':
         if self.role == 'detector' and not self.cameras:
             raise ValueError('a detector needs a camera')
-        if self.commands and len(self.commands) != self.maps:
-            raise ValueError(f'there are {len(self.commands)} commands for {self.maps} maps')
+        if (self.commands or self.readings) and len(self.commands) != (
+            known := len(self.readings) or self.maps
+        ):
+            what = 'readings' if self.readings else 'maps'
+            raise ValueError(f'there are {len(self.commands)} commands for {known} {what}')
+        if len({len(reading) for reading in self.readings}) > 1:
+            raise ValueError('each reading must have as many terms as the others')
+        for plain, *traits in (term for reading in self.readings for term in reading):
+            if plain >= self.maps or max(traits, default=-1) >= self.traits:
+                raise ValueError(
+                    f'the term {[plain, *traits]} is past {self.maps} maps and {self.traits} traits'
+                )
         return self
+
+    @property
+    def judges_out_of_turn(self) -> bool:
+        """Not if it has one map for each command, as from recordings.
+
+        Those show a command only in its turn. "Close the drawer" looks done before the drawer is
+        opened, and "pick it up" looks undone once it is put down.
+        """
+        return bool(self.readings) or not self.commands
+
+    def terms_by_command(self) -> list[list[Term]]:
+        """With no readings, a listed command reads its own map; with no list, any reads all."""
+        each_map: list[Term] = [(index,) for index in range(self.maps)]
+        return self.readings or ([[term] for term in each_map] if self.commands else [each_map])
 
 
 def find_adapter(role: Role, settings: VlmSettings) -> tuple[Path, AdapterConfig]:

@@ -65,19 +65,20 @@ def check_models(settings: Settings, rig: Rig, commands: Sequence[str] | None = 
                 f'The adapter in {folder} does not fit the rig: {"; ".join(problems)}.'
             )
         if config.commands:
-            _check_recorded_detector(config.commands, settings, commands)
+            _check_listed_commands(config, settings, commands)
         fetch_model(config.base)
 
 
-def _check_recorded_detector(
-    learnt: Sequence[str], settings: Settings, commands: Sequence[str] | None
+def _check_listed_commands(
+    config: AdapterConfig, settings: Settings, commands: Sequence[str] | None
 ) -> None:
-    if roles.planner_kind(settings, commands) == 'local' and settings.design.memory != 'full':
+    is_local = roles.planner_kind(settings, commands) == 'local'
+    if is_local and not config.judges_out_of_turn and settings.design.memory != 'full':
         raise BadInputError(
             'A detector tuned on recordings cannot tell the local planner which steps are done, '
             f'so it cannot honour agent.memory={settings.design.memory}. Choose full.'
         )
-    known = [words(command) for command in learnt]
+    known = [words(command) for command in config.commands]
     if unknown := [command for command in commands or () if words(command) not in known]:
         log.warning(
             "The detector has not learnt %d of the policy's commands, such as %r, and will never "

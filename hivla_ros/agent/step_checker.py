@@ -12,10 +12,9 @@ from torch import Tensor, nn
 
 from hivla_ros.agent import smolvlm
 from hivla_ros.agent.adapter import PATCH, AdapterConfig
+from hivla_ros.agent.connector import Connector, Terms
 from hivla_ros.contract.arrays import Array, Images
 from hivla_ros.policy.preprocessing import cropped, words
-
-_NOT_THERE = 6.0
 
 
 class Answer(NamedTuple):
@@ -34,42 +33,7 @@ class Questions(NamedTuple):
     lengths: Tensor
 
 
-class Connector(nn.Module):
-    """Stands in for SmolVLM2's own connector, whose pooling loses a thing of a dozen pixels."""
-
-    def __init__(self, config: AdapterConfig) -> None:
-        super().__init__()
-        shape = smolvlm.read_shape(config)
-        vision_width, text_width = shape.vision_config.hidden_size, shape.text_config.hidden_size
-        self.narrow = nn.Sequential(
-            nn.LayerNorm(vision_width, elementwise_affine=False),
-            nn.Linear(vision_width, 128),
-            nn.GELU(),
-        )
-        self.maps = nn.Sequential(
-            nn.Conv2d(128, 64, 3, padding=1),
-            nn.BatchNorm2d(64),
-            nn.GELU(),
-            nn.Conv2d(64, 64, 3, padding=1),
-            nn.BatchNorm2d(64),
-            nn.GELU(),
-            nn.Conv2d(64, config.maps, 1),
-        )
-        self.embed = nn.Linear(1 if config.commands else config.maps, text_width)
-
-    def heat(self, patches: Tensor) -> Tensor:
-        """(batch, rows, columns, width) to logits for each map's cells, and one for "not there"."""
-        cells = self.maps(self.narrow(patches.float()).permute(0, 3, 1, 2)).flatten(2).float()
-        return nn.functional.pad(cells, (0, 1), value=_NOT_THERE)
-
-    def forward(self, evidence: Tensor) -> Tensor:
-        """One token for each picture."""
-        return self.embed(evidence.sigmoid() - 0.3)
-
-
-def evidence_in(heat: Tensor) -> Tensor:
-    """For each map, the logit that it has found something."""
-    return heat[..., :-1].logsumexp(-1) - heat[..., -1]
+_UNCERTAIN = Answer(0.5, 0.5, 0.0)
 
 
 class StepChecker:
@@ -80,10 +44,9 @@ class StepChecker:
         self._config = config
         [(self._camera, self._view)] = config.cameras.items()
         self.cameras = [self._camera]
-        self._own_maps = {tuple(words(text)): index for index, text in enumerate(config.commands)}
-        # Recordings show a command only in its turn. "Close the drawer" looks done before the
-        # drawer is opened, and "pick it up" looks undone once it is put down.
-        self.judges_out_of_turn = not config.commands
+        self.judges_out_of_turn, self.reads_pixels = config.judges_out_of_turn, config.fine
+        self.terms = Terms(config.terms_by_command(), config.traits)
+        self._listed = {tuple(words(text)): index for index, text in enumerate(config.commands)}
         self._words = [tokenizer.encode(f' {word}')[0] for word in Answer._fields]
         self._answers = model.lm_head.weight[self._words].float()
         self._remembered = functools.lru_cache(maxsize=32)(self.read)
@@ -97,15 +60,15 @@ class StepChecker:
 
     def probability(self, images: Images, command: str) -> float:
         """That the command which is running has been carried out."""
-        # It looks in any case, so that a trial question finds a camera that does not fit.
-        evidence = self._evidence(images)
-        if self._own_maps and tuple(words(command)) not in self._own_maps:
-            return 0.5
-        return self._answer(evidence, [command])[0].yes
+        return self.check(images, [command])[0].yes
 
     def check(self, images: Images, commands: Sequence[str]) -> list[Answer]:
-        """How each of a task's steps stands. Only for one that `judges_out_of_turn`."""
-        return self._answer(self._evidence(images), commands) if commands else []
+        """How each command stands. For steps that are not running, see `judges_out_of_turn`."""
+        # It looks in any case, so that a trial question finds a camera that does not fit.
+        evidence = self._evidence(images)
+        known = [each for each in commands if self._number(each) is not None]
+        answers = dict(zip(known, self._answer(evidence, known), strict=True)) if known else {}
+        return [answers.get(command, _UNCERTAIN) for command in commands]
 
     def picture(self, images: Images) -> Array:
         crop, size = cropped(images, self._camera, self._view), self._config.image_size
@@ -124,13 +87,13 @@ class StepChecker:
         cache = self._model.model.text_model(tokens, use_cache=True).past_key_values
         return Questions(commands, cache, torch.tensor([len(each) for each in questions])[:, None])
 
-    def answer_logits(self, questions: Questions, evidence: Tensor) -> Tensor:
-        """(commands, pictures, maps) to (commands, pictures, answers).
+    def answer_logits(self, questions: Questions, evidence: Tensor, caution: float = 0) -> Tensor:
+        """(commands, pictures, terms) to (commands, pictures, answers).
 
         Each picture is one token after the question. Those tokens see the question but not each
         other, so that training can put many pictures to it for little more than the cost of one.
         """
-        tokens, count = self._tokens(questions.commands, evidence), evidence.shape[1]
+        tokens, count = self._tokens(questions.commands, evidence, caution), evidence.shape[1]
         longest = int(questions.lengths.max())
         places = torch.arange(longest + count)
         sees = (places < questions.lengths[..., None]) | (places == places[longest:, None])
@@ -145,28 +108,35 @@ class StepChecker:
         questions.cache.crop(-count)
         return hidden.float() @ self._answers.T
 
+    def _number(self, command: str) -> int | None:
+        """Its row among the terms of commands. None if it is not one of those listed."""
+        return self._listed.get(tuple(words(command))) if self._listed else 0
+
     def _question(self, command: str) -> Tensor:
-        if self._own_maps:
-            command = self._config.commands[self._own_maps[tuple(words(command))]]
+        if self._listed:
+            command = self._config.commands[self._listed[tuple(words(command))]]
         return torch.tensor(self._tokenizer.encode(f'{command}?', split_special_tokens=True))
 
-    def _tokens(self, commands: Sequence[str], evidence: Tensor) -> Tensor:
-        if self._own_maps:
-            own = [self._own_maps[tuple(words(command))] for command in commands]
-            evidence = evidence[range(len(own)), :, own][..., None]
+    def _tokens(self, commands: Sequence[str], evidence: Tensor, caution: float) -> Tensor:
+        own = self.terms.of_command[torch.tensor([self._number(each) for each in commands])]
+        evidence = evidence.take_along_dim(own[:, None], -1)
+        evidence[..., : 1 if self._listed else None] -= caution
         return self._connector(evidence).to(self._model.dtype)
 
     @torch.inference_mode()
     def _evidence(self, images: Images) -> Tensor:
         picture = self.picture(images)
         if not np.array_equal(picture, self._last_picture):
-            heat = self._connector.heat(self.patches(picture)[None])
-            self._last_evidence = evidence_in(heat) - self._config.caution
+            maps = self._connector.heat(
+                self.patches(picture)[None], torch.from_numpy(picture)[None]
+            )
+            self._last_evidence = self.terms.evidence(*maps)
             self._last_picture = picture
         return self._last_evidence
 
     @torch.inference_mode()
     def _answer(self, evidence: Tensor, commands: Sequence[str]) -> list[Answer]:
         questions = self._remembered(tuple(commands))
-        logits = self.answer_logits(questions, evidence.expand(len(commands), -1, -1))[:, 0]
+        evidence = evidence.expand(len(commands), -1, -1)
+        logits = self.answer_logits(questions, evidence, self._config.caution)[:, 0]
         return [Answer(*row) for row in logits.softmax(-1).tolist()]

@@ -11,7 +11,8 @@ from torch import Tensor
 
 from hivla_ros.agent import smolvlm
 from hivla_ros.agent.adapter import find_adapter
-from hivla_ros.agent.step_checker import Answer, Connector, StepChecker
+from hivla_ros.agent.connector import Connector
+from hivla_ros.agent.step_checker import Answer, StepChecker
 from hivla_ros.agent.step_writer import CANNOT, DONE, MAX_STEPS, Draft, line_tokens, prompt_tokens
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.settings import Settings
@@ -58,7 +59,8 @@ class PlainChecker(StepChecker):
         answers = []
         for command in commands:
             question = self._model.get_input_embeddings()(self._question(command)[None])
-            prompt = torch.cat([question, self._tokens([command], evidence[None])], 1)
+            seen = self._tokens([command], evidence[None], self._config.caution)
+            prompt = torch.cat([question, seen], 1)
             reply = self._model.generate(inputs_embeds=prompt, max_new_tokens=1, **_GREEDY)
             answers.append(Answer(*reply.logits[0][0, self._words].float().softmax(-1).tolist()))
         return answers

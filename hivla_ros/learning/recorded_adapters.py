@@ -57,7 +57,7 @@ def tune_detector_on(
         commands=examples.commands, maps=len(examples.commands),
         simulated=any(episode.simulated for episode in episodes),
     )  # fmt: skip
-    return fit_detector(config, examples.commands, examples, run, steps)
+    return fit_detector(config, examples, run, steps)
 
 
 def _accounts(episodes: Sequence[Episode], labels: Sequence[Labels | None]) -> list[Account]:

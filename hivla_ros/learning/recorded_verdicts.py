@@ -16,7 +16,7 @@ from hivla_ros.learning.attempts import Account
 from hivla_ros.learning.fitting import split_by_episode
 from hivla_ros.learning.labelling.boundaries import events_in
 from hivla_ros.learning.labelling.geometry import gripper_points
-from hivla_ros.learning.verdict_fitting import NO, UNCHANGED, UNKNOWN, YES, Truth, Use
+from hivla_ros.learning.picture_bank import NO, UNCHANGED, UNKNOWN, YES, Truth, Use
 from hivla_ros.policy.manifest import View
 from hivla_ros.policy.preprocessing import words
 from hivla_ros.rig.description import is_gripper

@@ -102,7 +102,7 @@ def test_a_run_that_is_cut_short_resumes_exactly(base, rig, tmp_path, monkeypatc
         elif role == 'planner':
             planner_tuning.tune_planner([load_scene('dining')], run, base, 3)
         else:
-            detector_tuning.tune_detector(rig, run, base, 3)
+            detector_tuning.tune_detector(rig, [load_scene()], run, base, 3)
         return load_file(run.folder / 'weights.safetensors')
 
     def store_and_stop(*what):

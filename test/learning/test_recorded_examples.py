@@ -10,10 +10,10 @@ from small_lab import BLUE, LENGTH, LIT_AT, RED, TASK, lamp_episode
 
 from hivla_ros.data.labels import Event, Labels, Subtask
 from hivla_ros.learning.attempts import accounts_of
+from hivla_ros.learning.picture_bank import NO, UNCHANGED, UNKNOWN, YES
 from hivla_ros.learning.plan_fitting import Example
 from hivla_ros.learning.recorded_plans import plan_of, recorded_syllabus
 from hivla_ros.learning.recorded_verdicts import RecordedVerdicts, moments
-from hivla_ros.learning.verdict_fitting import NO, UNCHANGED, UNKNOWN, YES
 
 
 def account(commands=(RED, BLUE), verdicts=None, labels=(), **changes):
