@@ -10,7 +10,7 @@ from hivla_ros.agent.step_writer import Draft
 from hivla_ros.contract.arrays import Images
 from hivla_ros.contract.settings import Settings
 
-MIN_CONFIDENCE = 0.3
+MIN_CONFIDENCE = 0.4
 _PLAINLY = 0.99
 
 

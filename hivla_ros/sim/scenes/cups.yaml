@@ -50,8 +50,18 @@ tasks:
       validation: ["[the entire lot of cubes @ the green cup]"]
       unseen:
         - "[all the cubes @ the green cup]"
-        - the green cup is to take in the cubes, the complete trio
-        - herd the cubes into the green cup until none remains outside
+        - "the green cup is to take in the cubes, the complete trio"
+        - "herd the cubes into the green cup until none remains outside"
+        - "Gather up the cubes and drop them all into the green cup."
+        - "The green cup should end up holding every cube."
+        - "Could you move the three blocks over to the green cup?"
+        - "Put the red, green and blue cubes together in the green cup."
+        - "Use the green cup to store all of the cubes."
+        - "I want every block off the table and inside the cup that's green."
+        - "Whatever its colour, each cube belongs in the green cup."
+        - "Load the green cup with the whole set of cubes, please."
+        - "Pick up the cubes one by one and place them in the green cup."
+        - "Tidy the blocks away into the green cup, all three of them."
   each_cube_in_its_cup:
     suite: study
     steps: [[red cube, red cup], [green cube, green cup], [blue cube, blue cup]]
@@ -63,5 +73,15 @@ tasks:
       validation: [no cube should be left outside the cup that looks like it]
       unseen:
         - "[each cube @ its matching cup]"
-        - house the cubes so that cube and cup never differ in colour
-        - three cubes, three cups, and the colours tell you which goes where
+        - "house the cubes so that cube and cup never differ in colour"
+        - "three cubes, three cups, and the colours tell you which goes where"
+        - "Sort the cubes into the cups by colour."
+        - "Match every block to the same-coloured cup and drop it in."
+        - "Each cup should get the cube that shares its colour."
+        - "Can you put the cubes away in their matching cups?"
+        - "For every cube, find the cup with the same color and place it inside."
+        - "Fill the cups with the blocks so that the colours match."
+        - "I'd like all three cubes in cups, each in the one coloured like it."
+        - "Going by color, move each block into the corresponding cup."
+        - "Pair up cubes and cups by colour, with the cube inside the cup."
+        - "Please drop each of the cubes into whichever cup is the same colour as it is."

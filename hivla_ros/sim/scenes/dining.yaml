@@ -229,6 +229,16 @@ tasks:
       unseen:
         - "[whatever a hungry chimpanzee would peel @ the bowl]"
         - "[the treat for a gorilla at the zoo @ the bowl]"
+        - "Put the thing a monkey would eat into the bowl."
+        - "Find a snack for a chimp and drop it in the bowl."
+        - "The bowl should get whatever you would feed to a monkey."
+        - "Could you move the monkey's favourite fruit to the bowl?"
+        - "A hungry monkey is coming, so place its food in the bowl."
+        - "Grab what apes love to peel and eat, and set it in the bowl."
+        - "I want the item that monkeys are known for eating in the bowl."
+        - "Into the bowl goes the monkey treat, please."
+        - "Serve a gorilla's lunch in the bowl."
+        - "Which of these would a monkey munch on? Stick that in the bowl."
   thing_for_coffee:
     suite: reasoning
     steps: [[mug, plate]]
@@ -241,6 +251,16 @@ tasks:
       unseen:
         - "[whatever a latte would be served in ^ the plate]"
         - "[the vessel a barista would reach for ^ the plate]"
+        - "Set the thing I drink my coffee from on the plate."
+        - "Find something to pour an espresso into and put it on the plate."
+        - "The plate is where the item for hot drinks should go."
+        - "Could you move what you'd serve coffee in onto the plate?"
+        - "I'm about to make tea, so place something to drink it from on the plate."
+        - "Pick up the object used for sipping coffee and rest it on the plate."
+        - "On the plate, please put whatever people have their morning coffee in."
+        - "My coffee drinking vessel belongs on the plate."
+        - "Grab the thing you would drink a latte out of and leave it on the plate."
+        - "Whichever item is meant for holding coffee, transfer it to the plate."
   everything_long:
     suite: reasoning
     steps: [[banana, bowl], [pen, bowl]]
@@ -253,3 +273,13 @@ tasks:
       unseen:
         - "[whatever is elongated @ the bowl]"
         - "[the slender, stick-like ones @ the bowl]"
+        - "Put all the long objects into the bowl."
+        - "Anything long and thin belongs in the bowl."
+        - "Collect the two elongated items and drop them in the bowl."
+        - "Could you move both of the long, narrow things to the bowl?"
+        - "The bowl should end up with every object that has a long shape."
+        - "If something is much longer than it is wide, place it in the bowl."
+        - "Use the bowl to hold the long, skinny items."
+        - "Clear the longish things off the table and into the bowl, please."
+        - "I'd like the pair of long, slender objects in the bowl."
+        - "Pick out everything that's elongated and leave it in the bowl."

@@ -204,3 +204,13 @@ tasks:
       unseen:
         - "[whichever fruit would make your mouth pucker most @ the bowl]"
         - "[the tartest of the fruits @ the bowl]"
+        - "Drop the sourest fruit into the bowl."
+        - "Which fruit tastes the most sour? Put that one in the bowl."
+        - "The bowl should get the tartest of these fruits."
+        - "Could you move the most acidic fruit over to the bowl?"
+        - "Find the fruit that would make you pucker the most and place it in the bowl."
+        - "I need the really sour green citrus in the bowl."
+        - "Of all the fruit here, take the one with the sharpest taste and set it in the bowl."
+        - "Pick up the fruit that's too sour to eat on its own and leave it in the bowl."
+        - "In the bowl, please put whichever fruit is more sour than the rest."
+        - "Grab the least sweet, most tangy fruit and stick it in the bowl."

@@ -59,4 +59,15 @@ tasks:
     say:
       trained: ["[the (smallest|narrowest) cup @ the (biggest|largest|widest) (cup|one)]"]
       validation: ["[the cup that holds the least @ the cup that holds the most]"]
-      unseen: ["[the daintiest of the cups @ the roomiest]"]
+      unseen:
+        - "[the daintiest of the cups @ the roomiest]"
+        - "Nest the smallest cup inside the biggest one."
+        - "Take the tiniest cup and drop it into the largest cup."
+        - "The biggest cup should have the littlest cup inside it."
+        - "Could you place the small cup in the big cup?"
+        - "Of the three cups, move the smallest into the largest."
+        - "Find the largest cup, then lower the smallest cup into it."
+        - "I want the cup that's smallest in size to sit in the one that's biggest."
+        - "Use the largest of the cups to store the tiniest of them."
+        - "Into the biggest cup goes the smallest cup, please."
+        - "Pick up the little cup and tuck it inside the cup that is bigger than the other two."
