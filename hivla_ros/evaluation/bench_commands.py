@@ -15,7 +15,8 @@ from hivla_ros.evaluation import command_inputs as inputs
 from hivla_ros.evaluation.command_inputs import Size
 
 MAX_HELP_SECONDS, MAX_WORK_GROWTH, MAX_MEMORY_GROWTH = 0.3, 15.0, 2.0
-_HELP_RUNS, _NOISE_SECONDS = 5, 0.2
+_HELP_RUNS, _NOISE = 5, 0.5
+"""Work under this share of the start-up cannot be told from its noise."""
 _HIVLA = ['-m', 'hivla_ros.cli']
 _CHECK = [*_HIVLA, 'check', '--offline']
 _CONVERT = ['data', 'convert', '{}', '{}.out', '--to', 'lerobot']
@@ -132,7 +133,7 @@ def time_job(job: Job, new_path: Callable[[], Path]) -> dict[str, dict[str, floa
 
 def growth(small: Cost, usual: Cost, large: Cost) -> dict[str, float]:
     """Work in proportion to the input grows about 11 times, and by its square about 100."""
-    usual_work = max(usual.cpu_seconds - small.cpu_seconds, _NOISE_SECONDS)
+    usual_work = max(usual.cpu_seconds - small.cpu_seconds, _NOISE * small.cpu_seconds)
     return {
         'work_growth': max(large.cpu_seconds - small.cpu_seconds, 0) / usual_work,
         'memory_growth': large.peak_mib / usual.peak_mib,

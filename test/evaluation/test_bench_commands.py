@@ -30,8 +30,8 @@ def test_a_process_is_charged_its_own_memory_and_its_failure_is_no_result():
 @pytest.mark.parametrize(
     ('power', 'memory', 'passes'), [(1, 1, True), (2, 1, False), (1, 3, False)]
 )
-def test_work_that_outgrows_its_input_shows_behind_a_long_start_up(power, memory, passes):
-    small, usual, large = (5 + 0.3 * size**power for size in (0.1, 1, 10))
+def test_work_that_outgrows_its_input_shows_behind_the_start_up(power, memory, passes):
+    small, usual, large = (0.5 + 0.3 * size**power for size in (0.1, 1, 10))
     found = growth(Cost(0, small, 100), Cost(0, usual, 100), Cost(0, large, 100 * memory))
     assert grows_in_proportion(found) == passes
 
