@@ -35,8 +35,8 @@ _SETTINGS = {
     'twin.xs_sdk': True,
     'planner.reply_timeout': 3.0,
     'detector.reply_timeout': 3.0,
-    # The stand-in knows the next command and nothing else.
-    'agent': {'strategy': 'feedback', 'description': 'image', 'plan_ahead': 'off'},
+    # The stand-in knows the next command and nothing else, and faults belong in nobody's notes.
+    'agent': {'strategy': 'feedback', 'description': 'image', 'plan_ahead': 'off', 'notes': 'off'},
 }
 _LATEST_BLOW, _RECOVERY_WAIT = 1.0, 20.0
 Plan = Callable[[Settings], Iterable[Sequence[Blow]]]
@@ -86,7 +86,7 @@ class _Soak:
         self._disk = DiskAudit(Path(settings.recorder.folder))
         node.on_event(topics.RECORDER_STATUS, RecorderStatus, self._disk.hear)
         self._footprints = footprints.Footprints()
-        self._pids: set[int] = set()
+        self._pids = {process.pid for process in drill.graph.processes.values()}
         node.every(footprints.PERIOD, self._sample)
         self._shift = Shift(drill, injector, errand, self._on_resume)
 

@@ -48,7 +48,8 @@ class Drill:
             timeout,
         )
         if not self.has_moved():
-            raise HivlaError(f'The arms did not start to move: {client.task_status}')
+            assert client.task_status is not None
+            raise HivlaError(f'The arms did not start to move. {client.task_status.reason}')
         return task_id
 
     def has_moved(self) -> bool:
