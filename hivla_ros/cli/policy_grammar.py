@@ -27,7 +27,7 @@ def add_commands(commands: Any) -> None:
         '--precision',
         default='auto',
         choices=['auto', 'fp32', 'fp16', 'bf16', 'int8'],
-        help='auto: with --data, the lowest for each graph that stays within the tolerance',
+        help='auto: with --data, the lowest for each graph or block within the tolerance',
     )
     export.add_argument(
         '--tolerance', type=_radians, default=0.01, metavar='RAD', help='default: 0.01'

@@ -21,7 +21,7 @@ from hivla_ros.policy.foreign import converting, lerobot_process
 from hivla_ros.policy.foreign.binding import Foreign
 from hivla_ros.policy.foreign.manifest import TOKENIZER, read_exported
 from hivla_ros.policy.foreign.samples import Sample, read_samples, write_samples
-from hivla_ros.policy.foreign.staged import Network
+from hivla_ros.policy.foreign.staged import open_network
 from hivla_ros.policy.interface import Observation
 from hivla_ros.policy.learned import Precision
 from hivla_ros.policy.manifest import SAMPLES
@@ -76,10 +76,10 @@ def export_foreign(
         lowering = Lowering(exact, Path(scratch), runs_on, threads, 'bf16' in ladder)
         path = Path(scratch, SAMPLES) if checking else exact / SAMPLES
         if checking:
-            _write_reference(foreign, lowering.network, settings, checking + choosing, path)
+            _write_reference(foreign, settings, checking + choosing, path)
         known = read_samples(path, manifest)
         samples = known[: len(known) - len(choosing)]
-        if 'int8' in ladder and request.precision in ('auto', 'int8'):
+        if 'int8' in ladder and request.precision != 'fp32':
             lowering.calibrate(calibrating)
         _lower(lowering, ladder, request, known[len(samples) :], radians)
         errors = lowering.network.errors(samples) * radians
@@ -98,6 +98,7 @@ def export_foreign(
     return {
         'engine': name,
         'precisions': lowering.manifest.precisions,
+        'blocks': lowering.manifest.blocks or None,
         'compared_with': source,
         'frames': len(samples),
         'max_error_rad': max(per_joint.values()),
@@ -151,7 +152,7 @@ def _lower(
 
 
 def _write_reference(
-    foreign: Foreign, exact: Network, settings: Settings, seen: Sequence[Observation], path: Path
+    foreign: Foreign, settings: Settings, seen: Sequence[Observation], path: Path
 ) -> None:
     write_samples(path, foreign.outline, seen)
     if foreign.checkpoint:
@@ -160,6 +161,8 @@ def _write_reference(
             python, converting.EXPORTER, converting.job_for(foreign.checkpoint, path)
         )
         return
+    # Not on the engine under test, which would then be compared with itself.
+    exact = open_network(foreign.folder(settings), 'onnxruntime', settings.controller.threads)
     shape = exact.manifest.sampler.noise_shape if exact.manifest.sampler else (0,)
     noise = np.random.default_rng(0).standard_normal((len(seen), *shape), np.float32)
     chunks = [exact.infer(replace(one, noise=draw)) for one, draw in zip(seen, noise, strict=True)]

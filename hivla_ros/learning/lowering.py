@@ -1,12 +1,16 @@
-"""Lowers an exported checkpoint's precision, graph by graph, and measures what that costs."""
+"""Lowers a checkpoint's precision, by graph and by block, and measures what that costs."""
 
+import bisect
+import functools
 import hashlib
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from hivla_ros.contract.arrays import Array
+from hivla_ros.learning.blocks import find_seams, splice
 from hivla_ros.learning.halving import halve
+from hivla_ros.learning.prerounding import preround
 from hivla_ros.learning.quantizing import quantize
 from hivla_ros.policy.engines import engine_module
 from hivla_ros.policy.foreign.samples import Sample
@@ -17,6 +21,9 @@ from hivla_ros.policy.learned import Graph, Precision
 log = logging.getLogger(__name__)
 _MARGIN = 0.8
 """A lower precision is chosen only within this share of the tolerance: other frames will come."""
+_MARGIN_BY_BLOCK = 0.6
+"""A search by block ends at the very edge of its margin, so it needs a wider one."""
+_VERDICTS = ('undone', 'kept')
 
 
 class Lowering:
@@ -30,6 +37,10 @@ class Lowering:
         self.manifest = self.network.manifest.model_copy(update=floats)
         self.files = {stage: exact / f'{stage}.onnx' for stage in self.manifest.precisions}
         self._inputs: dict[str, list[Mapping[str, Array]]] = {name: [] for name in self.files}
+        self._seams = {
+            stage: find_seams(file) if stage in self.manifest.camera_graphs else []
+            for stage, file in self.files.items()
+        }
 
     @property
     def groups(self) -> list[list[str]]:
@@ -56,39 +67,65 @@ class Lowering:
         for observation in observations:
             network.infer(observation)
 
-    def lower(self, stages: Sequence[str], precision: Precision) -> None:
-        graphs = dict(self.network.graphs)
+    def lower(self, stages: Sequence[str], precision: Precision, first: int = 0) -> None:
+        """From the block `first` on. Those before it stay as they are."""
+        graphs, manifest = dict(self.network.graphs), self.manifest
+        precisions, mixed = dict(manifest.precisions), dict(manifest.blocks)
         for stage in stages:
-            source, target = (
-                self._exact / f'{stage}.onnx',
-                self._scratch / f'{stage}.{precision}.onnx',
-            )
-            if precision == 'fp16':
-                halve(source, target)
-            elif precision == 'int8':
-                quantize(source, target, self._inputs[stage])
-            else:
-                target = source  # The engine rounds it as it loads.
-            graph = self._open(target, self._threads, self.manifest.floats(precision))
-            graphs[stage] = _remembering(graph) if stage in self.manifest.camera_graphs else graph
+            count = len(self._seams[stage]) + 1
+            blocks = mixed.pop(stage, [precisions[stage]] * count)[:first]
+            blocks += [precision] * (count - first)
+            target, precisions[stage] = self._version(stage, precision), precision
+            if len(set(blocks)) > 1:
+                mixed[stage], target = blocks, self._scratch / f'{stage}.{"-".join(blocks)}.onnx'
+                sources = [self._version(stage, each) for each in blocks]
+                splice(sources, self._seams[stage], blocks.count('fp32'), target)
+            graph = self._open(target, self._threads, manifest.floats(precision))
+            graphs[stage] = _remembering(graph) if stage in manifest.camera_graphs else graph
             self.files = self.files | {stage: target}
-        precisions = self.manifest.precisions | dict.fromkeys(stages, precision)
-        self.manifest = self.manifest.model_copy(update={'precisions': precisions})
+        self.manifest = manifest.model_copy(update={'precisions': precisions, 'blocks': mixed})
         self.network = Network(self.manifest, graphs, self._exact)
+
+    def _version(self, stage: str, precision: Precision) -> Path:
+        """The whole graph at one precision."""
+        exact, target = self._exact / f'{stage}.onnx', self._scratch / f'{stage}.{precision}.onnx'
+        if target.exists():
+            return target
+        if precision == 'fp16':
+            halve(exact, target)
+        elif precision == 'int8':
+            quantize(self._version(stage, self.manifest.int8_floats), target, self._inputs[stage])
+        elif precision == 'bf16' and self._seams[stage] and self._inputs[stage]:
+            preround(exact, target, self._inputs[stage])
+        else:
+            return exact  # For bf16, the engine rounds it as it loads.
+        return target
 
     def lower_within(
         self, ladder: Sequence[Precision], samples: list[Sample], radians: Array, tolerance: float
     ) -> None:
-        """Keeps each step down the ladder that stays within the tolerance."""
+        """Keeps each step down the ladder that stays within the tolerance.
+
+        A camera's graph that cannot take a step as a whole takes it in as many of its last blocks
+        as can. The first matter most, since all the others magnify their errors.
+        """
+
+        def keeps(stages: list[str], precision: Precision, first: int = 0) -> bool:
+            before = self.network, self.manifest, self.files
+            self.lower(stages, precision, first)
+            error = float((self.network.errors(samples) * radians).max())
+            is_kept = error <= (_MARGIN_BY_BLOCK if first else _MARGIN) * tolerance
+            what = ', '.join(stages) + (f' from block {first}' if first else '')
+            log.info('%s in %s: %.4f rad, %s.', what, precision, error, _VERDICTS[is_kept])
+            if not is_kept:
+                self.network, self.manifest, self.files = before
+            return is_kept
+
         for precision in ladder:
-            for stages in self.groups:
-                before = self.network, self.manifest, self.files
-                self.lower(stages, precision)
-                error = float((self.network.errors(samples) * radians).max())
-                verdict = 'kept' if error <= _MARGIN * tolerance else 'undone'
-                log.info('%s in %s: %.4f rad, %s.', ', '.join(stages), precision, error, verdict)
-                if verdict == 'undone':
-                    self.network, self.manifest, self.files = before
+            undone = [stages for stages in self.groups if not keeps(stages, precision)]
+            for stages in undone if precision != 'fp16' else []:
+                firsts = range(1, 1 + min(len(self._seams[stage]) for stage in stages))
+                bisect.bisect_left(firsts, True, key=functools.partial(keeps, stages, precision))
 
 
 def _remembering(camera: Graph) -> Graph:

@@ -1,7 +1,7 @@
 """Calibrated INT8: the products with constant weights become integer ones, and nothing else."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,24 +52,30 @@ def quantize(source: Path, target: Path, inputs: Iterable[Mapping[str, Array]]) 
 
 
 def round_weights(weights: Array, moments: Array | None) -> tuple[Array, Array]:
-    """Integers and steps for (outputs, inputs). Inputs that go together make up for each other.
-
-    That is GPTQ: each column's error is handed to the columns still to be rounded.
-    """
+    """Integers and steps for (outputs, inputs)."""
     step = np.maximum(np.abs(weights).max(1), 1e-12) / 127
     if moments is None:
         return np.rint(weights / step[:, None]), step
+    columns = round_in_turn(weights.T / step, moments, lambda row: np.rint(row).clip(-127, 127))
+    return columns.T, step
+
+
+def round_in_turn(columns: Array, moments: Array, nearest: Callable[[Array], Array]) -> Array:
+    """Of (inputs, outputs). Inputs that go together make up for each other.
+
+    That is GPTQ: each column's error is handed to the columns still to be rounded.
+    """
     damping = _DAMPING * np.trace(moments) / len(moments) + 1e-12
     shares = np.linalg.cholesky(np.linalg.inv(moments + damping * np.eye(len(moments))))
-    columns, errors = np.ascontiguousarray(weights.T / step), np.zeros(weights.T.shape)
+    columns, errors = columns.copy(), np.zeros(columns.shape)
     for start in range(0, len(shares), _BLOCK):
         block = slice(start, start + _BLOCK)
         columns[block] -= shares[block, :start] @ errors[:start]
         for index, row in enumerate(shares[block], start):
             wanted = columns[index] - row[start:index] @ errors[start:index]
-            columns[index] = np.rint(wanted).clip(-127, 127)
+            columns[index] = nearest(wanted)
             errors[index] = (wanted - columns[index]) / row[index]
-    return columns.T, step
+    return columns
 
 
 class _Editor:

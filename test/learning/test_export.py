@@ -199,3 +199,15 @@ def test_a_checkpoint_is_replayed_in_the_recordings_units(episode):
     assert gripper_error('0..1') > 0.05 and gripper_error('0..1') != gripper_error('1..0')
     with pytest.raises(BadInputError, match='foreign.gripper'):
         gripper_error('')
+
+
+def test_a_wrong_engine_is_not_its_own_reference(tmp_path, monkeypatch):
+    open_graph = openvino_engine.open_graph
+
+    def open_wrongly(*given):
+        graph = open_graph(*given)
+        return lambda inputs: {name: values + 1 for name, values in graph(inputs).items()}
+
+    monkeypatch.setattr(openvino_engine, 'open_graph', open_wrongly)
+    with pytest.raises(HivlaError, match='Nothing was written'):
+        export('act', tmp_path, 'openvino', 'fp32', frames=3)

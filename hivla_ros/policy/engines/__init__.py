@@ -21,6 +21,8 @@ from hivla_ros.policy.preprocessing import command_tokenizer
 log = logging.getLogger(__name__)
 TOLERANCE = 0.005
 """The largest difference from the reference that an engine may show, in radians."""
+ROUNDED_FROM = 'rounded_from_here'
+"""If a graph has a tensor of this name, all that leads to it runs in 32 bits."""
 
 
 def load_policy(folder: Path, engine: EngineName = 'auto', threads: int = 1) -> LearnedPolicy:

@@ -3,11 +3,12 @@
 import functools
 import logging
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from hivla_ros.contract.arrays import Array
+from hivla_ros.policy.engines import ROUNDED_FROM
 from hivla_ros.policy.learned import Graph, Precision
 from hivla_ros.policy.manifest import GRAPH
 
@@ -46,6 +47,19 @@ def open_graph(path: Path, threads: int, precision: Precision = 'fp32') -> Graph
     if floats == 'bf16' and not has_bf16():
         log.warning('This CPU has no bf16, so %s runs in 32 bits, which is slower.', path.name)
         floats = 'f32'
+    seams = [out for node in model.get_ops() for out in node.outputs() if ROUNDED_FROM in out.names]
+    if floats == 'f32' or not seams:
+        return _compile(model, threads, floats)
+    rest = openvino.Model(model.get_results(), [_stand_in(seams[0], seams[0].get_target_inputs())])
+    rest.input().tensor.set_names({ROUNDED_FROM})
+    exact, rounded = (
+        _compile(openvino.Model(seams, model.get_parameters()), threads, 'f32'),
+        _compile(rest, threads, floats),
+    )
+    return lambda inputs: rounded(dict(zip([ROUNDED_FROM], exact(inputs).values(), strict=True)))
+
+
+def _compile(model: Any, threads: int, floats: str) -> Graph:
     request = _Request(model, threads, INFERENCE_PRECISION_HINT=floats)
     buffers = {
         name: buffer
@@ -64,6 +78,14 @@ def open_graph(path: Path, threads: int, precision: Precision = 'fp32') -> Graph
     return run
 
 
+def _stand_in(value: Any, readers: Iterable[Any]) -> Any:
+    """A new input of the model, which these ports then read in place of the value."""
+    parameter = opset13.parameter(value.shape, value.element_type)
+    for port in readers:
+        port.replace_source_output(parameter.output(0))
+    return parameter
+
+
 def _split_off_command(model: Any) -> tuple[Any, Any]:
     """The part that depends on the command alone, and the rest, which takes its results."""
     views, state, tokens = (model.input(name).get_node() for name in ('views', 'state', 'tokens'))
@@ -78,9 +100,7 @@ def _split_off_command(model: Any) -> tuple[Any, Any]:
         elif any(source.get_node() in worded for source in sources):
             worded.add(node)
     encodings = [port.get_source_output() for port in seam]
-    stand_ins = [opset13.parameter(value.shape, value.element_type) for value in encodings]
-    for port, stand_in in zip(seam, stand_ins, strict=True):
-        port.replace_source_output(stand_in.output(0))
+    stand_ins = [_stand_in(value, [port]) for value, port in zip(encodings, seam, strict=True)]
     return (
         openvino.Model(encodings, [tokens]),
         openvino.Model(model.get_results(), [views, state, *stand_ins]),

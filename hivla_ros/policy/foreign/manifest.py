@@ -79,7 +79,9 @@ class ExportedManifest(Outline):
     camera_graphs: list[Stage]
     sampler: Sampler | None = None
     precisions: dict[Stage, Precision]
-    """One for each graph."""
+    """One for each graph: that of its last block."""
+    blocks: dict[Stage, list[Precision]] = Field(default_factory=dict)
+    """For a graph whose blocks differ in precision. Only for people: the graph itself says so."""
     int8_floats: Literal['fp32', 'bf16'] = 'bf16'
     """What lay between an INT8 graph's integer products when it was checked."""
     tolerance: float = Field(TOLERANCE, gt=0, le=MAX_TOLERANCE)
