@@ -1,6 +1,7 @@
 """Checkpoints that stand in for a lab's own, and the twin's frames to show them."""
 
 import itertools
+import json
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,6 +13,7 @@ from safetensors.numpy import save_file
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.settings.foreign import Conventions
 from hivla_ros.policy.foreign import lerobot_process
+from hivla_ros.policy.foreign.binding import Foreign
 from hivla_ros.policy.foreign.checkpoint import Sizes
 from hivla_ros.policy.grippers import Grippers, rig_stops
 from hivla_ros.rig.description import Rig
@@ -29,6 +31,7 @@ _STD = [0.013, 0.296, 0.167, 0.046, 0.148, 0.088, 0.307]
 _STD += [0.106, 0.276, 0.181, 0.263, 0.307, 0.531, 0.384]
 _LEAST_STD = 0.01
 _MOMENTS_APART = 7
+_HELD_OUT, _ERRORS = 48, 'lessons.json'
 
 
 def build_example(
@@ -50,10 +53,19 @@ def build_example(
         }
         if count := options.pop('lessons', 0):
             path = Path(scratch, 'lessons')
-            job |= {'lessons': str(path), 'statistics': _write_lessons(cameras, count, path)}
+            statistics = _write_lessons(cameras, count, path)
+            job |= {'lessons': str(path), 'taught': count, 'statistics': statistics}
         job['options'] = options
-        lerobot_process.run(python, 'hivla_ros.evaluation.lerobot_examples', job)
+        if errors := lerobot_process.run(python, 'hivla_ros.evaluation.lerobot_examples', job):
+            Path(scratch, 'draft', _ERRORS).write_text(json.dumps(errors))
         Path(scratch, 'draft').rename(out)
+
+
+def errors_against_expert(example: Foreign) -> dict[str, float] | None:
+    """In episodes that it was not fitted to. None for an example that had no lessons."""
+    assert example.checkpoint
+    path = example.checkpoint.folder / _ERRORS
+    return json.loads(path.read_text()) if path.exists() else None
 
 
 def expert_moments(
@@ -75,13 +87,15 @@ def expert_moments(
 
 
 def _write_lessons(cameras: Sizes, count: int, path: Path) -> dict[str, list[float]]:
-    """Returns the statistics of their actions."""
+    """Moments of other episodes follow them. Returns the statistics of the lessons' actions."""
     rig = load_rig()
-    moments = expert_moments(rig, {name: name for name in cameras}, FIRST_TRAINING_SEED)
-    pictures, chunks = zip(*itertools.islice(moments, count), strict=True)
+    names, moments = {name: name for name in cameras}, list[tuple[dict[str, Array], Array]]()
+    for seed, length in enumerate((count, _HELD_OUT), FIRST_TRAINING_SEED):
+        moments += itertools.islice(expert_moments(rig, names, seed), length)
+    pictures, chunks = zip(*moments, strict=True)
     grippers = Grippers(CONVENTIONS.gripper, rig.joints, rig_stops(rig))
     actions = np.array([[grippers.state_from_rig(row) for row in chunk] for chunk in chunks], 'f')
     views = {name: np.array([images[name] for images in pictures]) for name in cameras}
     save_file(views | {'actions': actions}, path)
-    spread = np.maximum(actions.std((0, 1)), _LEAST_STD)
-    return {'mean': actions.mean((0, 1)).tolist(), 'std': spread.tolist()}
+    spread = np.maximum(actions[:count].std((0, 1)), _LEAST_STD)
+    return {'mean': actions[:count].mean((0, 1)).tolist(), 'std': spread.tolist()}

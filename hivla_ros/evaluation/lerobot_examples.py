@@ -18,8 +18,11 @@ from hivla_ros.evaluation.lerobot_lessons import teach
 _IMAGENET = {'mean': [0.485, 0.456, 0.406], 'std': [0.229, 0.224, 0.225]}
 
 
-def build(job: dict[str, Any]) -> None:
-    """`statistics` has a `mean` and a `std` for each joint; `options` go to LeRobot's config."""
+def build(job: dict[str, Any]) -> dict[str, float]:
+    """`statistics` has a `mean` and a `std` for each joint; `options` go to LeRobot's config.
+
+    Returns how well it learnt its lessons, if it had any.
+    """
     torch.manual_seed(0)
     mean, std = (torch.tensor(job['statistics'][name]) for name in ('mean', 'std'))
     joints = {'mean': mean, 'std': std, 'min': mean - 2.5 * std, 'max': mean + 2.5 * std}
@@ -43,13 +46,13 @@ def build(job: dict[str, Any]) -> None:
         backbone.load_state_dict({name: weights[name] for name in backbone.state_dict()})
     statistics = {'observation.state': joints, 'action': joints} | dict.fromkeys(pictures, colours)
     before, after = make_pre_post_processors(config, dataset_stats=statistics)
-    if job.get('lessons'):
-        teach(policy, before, Path(job['lessons']))
+    lessons = job.get('lessons')
+    errors = teach(policy, before, Path(lessons), job['taught'], std) if lessons else {}
     for part in (policy, before, after):
         part.save_pretrained(job['out'])
+    return errors
 
 
 if __name__ == '__main__':
     path = Path(sys.argv[1])
-    build(json.loads(path.read_text()))
-    path.write_text('{}')
+    path.write_text(json.dumps(build(json.loads(path.read_text()))))

@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from safetensors.numpy import load_file
@@ -20,9 +20,14 @@ from safetensors.numpy import load_file
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.settings import Settings
-from hivla_ros.evaluation.example_checkpoints import CONVENTIONS, build_example, expert_moments
+from hivla_ros.evaluation.example_checkpoints import (
+    CONVENTIONS,
+    build_example,
+    errors_against_expert,
+    expert_moments,
+)
 from hivla_ros.evaluation.statistics import percentiles_ms
-from hivla_ros.learning import calibration, exporting, lowering, quantizing
+from hivla_ros.learning import blocks, calibration, exporting, lowering, prerounding, quantizing
 from hivla_ros.learning.exporting import Request, export_foreign, save_samples
 from hivla_ros.policy import engines
 from hivla_ros.policy.foreign import converting, lerobot_process
@@ -44,30 +49,36 @@ _WARM_UPS, _LEAST_CALLS, _MOST_CALLS, _EXPORT_FRAMES, _RANGE_FRAMES = 2, 5, 40, 
 _COMMAND = 'put the red cube in the blue cup'
 
 
-def compare(
-    settings: Settings,
-    seconds: float,
-    architecture: str,
-    cameras: list[str],
-    options: dict[str, Any],
-    target: float,
-) -> dict[str, Any]:
-    """On the checkpoint that the settings name, or else on an example of full size."""
-    python, rig = lerobot_process.find_python(settings.foreign), load_rig(settings.rig)
-    threads, lessons = len(os.sched_getaffinity(0)), options.get('lessons')
-    example = engines.cache_folder() / 'bench' / f'{architecture}{lessons or ""}'
-    controller = settings.controller.model_copy(update={'threads': threads})
-    settings = settings.model_copy(update={'controller': controller})
-    example.parent.mkdir(parents=True, exist_ok=True)
-    if not (settings.policy or example.exists()):
-        log.info('Building a checkpoint with LeRobot. It is kept in %s.', example)
-        build_example(python, architecture, dict.fromkeys(cameras, (640, 480)), example, options)
+class Example(NamedTuple):
+    """A checkpoint of full size, for want of the user's. The options are `build_example`'s."""
+
+    architecture: str
+    cameras: list[str]
+    options: dict[str, Any]
+
+
+def prepare(settings: Settings, example: Example) -> tuple[Foreign, Path]:
+    """The checkpoint that the settings name, or else the example, and its export. Both are kept."""
+    (architecture, cameras, options), rig = example, load_rig(settings.rig)
+    folder = engines.cache_folder() / 'bench' / f'{architecture}{options.get("lessons", "")}'
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    if not (settings.policy or folder.exists()):
+        log.info('Building a checkpoint with LeRobot. It is kept in %s.', folder)
+        python = lerobot_process.find_python(settings.foreign)
+        build_example(python, architecture, dict.fromkeys(cameras, (640, 480)), folder, options)
     stated = settings.foreign if settings.policy else CONVENTIONS
-    foreign = Foreign(settings.policy or str(example), stated, camera_sizes(rig))
+    foreign = Foreign(settings.policy or str(folder), stated, camera_sizes(rig))
     if not foreign.checkpoint or foreign.outline.architecture != architecture:
         raise BadInputError(f"Give one of LeRobot's {architecture} checkpoints, or no --policy.")
-    radians = foreign.fit(rig).radians
-    ours = _exported(foreign, radians, rig, settings)
+    controller = settings.controller.model_copy(update={'threads': len(os.sched_getaffinity(0))})
+    return foreign, _exported(foreign, rig, settings.model_copy(update={'controller': controller}))
+
+
+def compare(settings: Settings, seconds: float, example: Example, target: float) -> dict[str, Any]:
+    python, rig = lerobot_process.find_python(settings.foreign), load_rig(settings.rig)
+    foreign, exported = prepare(settings, example)
+    threads, radians = len(os.sched_getaffinity(0)), foreign.fit(rig).radians
+    ours = load_network(exported, settings.controller.engine, threads, radians)
     on_gpu = ours.engine_name == 'tensorrt'
     frames = _frames(foreign, rig, settings.seed + 1)
     observations = list(itertools.islice(frames, _WARM_UPS + _MOST_CALLS))
@@ -82,6 +93,7 @@ def compare(
     is_fast = speedup >= OVER_GPU if on_gpu else speedup >= target and over_fastest >= OVER_FASTEST
     moved = range_from_pictures(ours, observations[_WARM_UPS:][:_RANGE_FRAMES], radians)
     missed = shortfalls(is_fast, errors['ours'], moved, others)
+    lessons = example.options.get('lessons')
     training = f'its decoder fitted to {lessons} moments' if lessons else 'untrained'
     return {
         'speedup': round(speedup, 2),
@@ -89,8 +101,9 @@ def compare(
         'speedup_over_fastest': round(over_fastest, 2),
         'fastest': fastest,
         'checkpoint': settings.policy or f'full size, on a pretrained backbone, {training}',
+        'against_expert_rad': None if settings.policy else errors_against_expert(foreign),
         'engine': ours.engine_name,
-        'precisions': ours.manifest.precisions,
+        'precisions': ours.manifest.precisions | ours.manifest.blocks,
         'threads': threads,
         'calls': len(times['ours']),
         'ms': {way: percentiles_ms(values) for way, values in times.items()},
@@ -113,19 +126,21 @@ def shortfalls(is_fast: bool, error: float, moved: float, others: float) -> list
     return [shortfall for shortfall, is_met in met.items() if not is_met]
 
 
-def _exported(foreign: Foreign, radians: Array, rig: Rig, settings: Settings) -> Network:
+def _exported(foreign: Foreign, rig: Rig, settings: Settings) -> Path:
     """As `hivla export --data` would write it, from frames other than those that are timed."""
     exact, options = foreign.folder(settings), settings.controller
-    code = ''.join(map(inspect.getsource, (calibration, exporting, lowering, quantizing)))
+    modules = blocks, calibration, exporting, lowering, prerounding, quantizing
+    code = ''.join(map(inspect.getsource, modules))
     key = hashlib.sha256(repr((code, options.engine, settings.seed)).encode()).hexdigest()
     folder = engines.cache_folder() / 'bench' / f'{exact.name}-{key[:8]}'
     if not folder.exists():
         seen = list(itertools.islice(_frames(foreign, rig, settings.seed), _EXPORT_FRAMES))
+        radians = foreign.fit(rig).radians
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             (draft := Path(scratch, 'draft')).mkdir()
             export_foreign(foreign, radians, settings, Request('auto', TOLERANCE, seen), draft)
             draft.rename(folder)
-    return load_network(folder, options.engine, options.threads, radians)
+    return folder
 
 
 def _frames(foreign: Foreign, rig: Rig, seed: int) -> Iterator[Observation]:

@@ -30,7 +30,7 @@ class _Attention(nn.Module):
         return (self.out((scores.softmax(-1) @ value).transpose(1, 2).flatten(2)),)
 
 
-def _fold_batch_norms(backbone: nn.Module) -> None:
+def fold_batch_norms(backbone: nn.Module) -> None:
     """Each frozen norm follows its convolution, as a sibling."""
     for parent in list(backbone.modules()):
         children = list(parent.named_children())
@@ -48,7 +48,7 @@ def _norm_values(norm: Any) -> tuple[Any, Any, float, Any, Any]:
 
 def write_graphs(policy: Any, writer: GraphWriter) -> dict[str, Any]:
     model, config = policy.model, policy.config
-    _fold_batch_norms(model.backbone)
+    fold_batch_norms(model.backbone)
     for layer in (*model.encoder.layers, *model.decoder.layers):
         for name, child in list(layer.named_children()):
             if isinstance(child, nn.MultiheadAttention):
