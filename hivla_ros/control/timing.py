@@ -9,6 +9,8 @@ LEAD = 0.003
 """Targets are sent this long before their tick, so that their way to the gate adds no jitter."""
 SENSE_LEAD = 0.005
 """The arms are read this long before a tick, in time for teleop's target."""
+POLICY_LEAD = 0.008
+"""The same while a policy drives, in time for a quick one's chunk to make that tick's target."""
 
 
 def next_tick(now: float) -> float:

@@ -16,9 +16,9 @@ from hivla_ros.contract.events import ExecutionStatus, Fault
 from hivla_ros.control.arms import Answer, Arms
 from hivla_ros.control.controller import Target
 from hivla_ros.control.motors import Motors, Reading
-from hivla_ros.control.timing import SENSE_LEAD, TickMeter, due_at, next_tick
+from hivla_ros.control.timing import POLICY_LEAD, SENSE_LEAD, TickMeter, due_at, next_tick
 from hivla_ros.hardware.interbotix import InterbotixMotors
-from hivla_ros.nodes.base import Counter, StackNode
+from hivla_ros.nodes.base import Counter, StackNode, sleep_until
 from hivla_ros.nodes.messages import by_name, from_stamp, joint_message, raw_stamp
 from hivla_ros.nodes.plain_motors import PlainMotors
 
@@ -85,7 +85,8 @@ class ArmsNode(StackNode):
         return answer
 
     def spin_once(self, executor: SingleThreadedExecutor) -> None:
-        self.spin_until(executor, next_tick(time.monotonic() + SENSE_LEAD) - SENSE_LEAD)
+        lead = POLICY_LEAD if self._arms.gate.state == 'running' else SENSE_LEAD
+        self.spin_until(executor, next_tick(time.monotonic() + lead) - lead)
         now, gate = time.monotonic(), self._arms.gate
         for publisher, reading in zip(self._states, self._arms.sense(now), strict=True):
             if reading:
@@ -110,7 +111,7 @@ class ArmsNode(StackNode):
         positions = by_name(message.name, message.position, self._names) if has_positions else None
         command = self._arms.submit(Target(epoch, from_stamp(message.header.stamp), positions), now)
         if command is not None:
-            time.sleep(max(0.0, now - time.monotonic()))
+            sleep_until(now)
             self._arms.send(command, now)
             self._commanded_at = time.monotonic()
             self._meter.record(epoch, self._commanded_at)

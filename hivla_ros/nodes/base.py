@@ -22,7 +22,7 @@ from visualization_msgs.msg import InteractiveMarkerFeedback, InteractiveMarkerU
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import Model
 from hivla_ros.contract.settings import flatten, make_settings
-from hivla_ros.contract.topics import NAMESPACE, Topic
+from hivla_ros.contract.topics import IMAGE, NAMESPACE, SIM_JOINT_COMMAND, SIM_LEADER_COMMAND, Topic
 from hivla_ros.rig.files import load_rig
 
 _TYPES = {
@@ -32,20 +32,26 @@ _TYPES = {
         InteractiveMarkerUpdate, InteractiveMarkerFeedback,
     )
 }  # fmt: skip
+_MOTOR_COMMANDS = (SIM_JOINT_COMMAND, SIM_LEADER_COMMAND)
+"""The last of them stays in force, so it must arrive."""
 
 
-def _qos(topic: Topic, subscribing: bool) -> QoSProfile:
-    profile = QoSProfile(depth=50 if topic.delivery == 'every' else 1)
+def _qos(topic: Topic, subscribing: bool, depth: int = 0) -> QoSProfile:
+    # Of a latched topic, the writer keeps one for late joiners; a reader already there misses none.
+    is_queued = topic.delivery == 'every' or (topic.delivery == 'latched' and subscribing)
+    profile = QoSProfile(depth=depth or (50 if is_queued else 1))
     if topic.delivery == 'latched':
-        # The writer keeps one for late joiners; a reader that is already there misses none.
-        profile.durability, profile.depth = (
-            DurabilityPolicy.TRANSIENT_LOCAL,
-            50 if subscribing else 1,
-        )
-    if topic.delivery == 'frames' and subscribing:
-        # So a frozen reader never holds up a camera. Writers stay reliable, which rviz needs.
-        profile.reliability = ReliabilityPolicy.BEST_EFFORT
+        profile.durability = DurabilityPolicy.TRANSIENT_LOCAL
+    # A frozen reader must never hold up a camera. And acknowledging a message costs both ends more
+    # than its delivery, for nothing where the next is about to replace it.
+    is_replaced = profile.depth == 1 and topic.rate >= IMAGE.rate and topic not in _MOTOR_COMMANDS
+    if subscribing and (topic.delivery == 'frames' or is_replaced):
+        profile.reliability = ReliabilityPolicy.BEST_EFFORT  # Writers stay reliable, for rviz.
     return profile
+
+
+def sleep_until(moment: float) -> None:
+    time.sleep(max(0.0, moment - time.monotonic()))
 
 
 class _NeverRun(CallbackGroup):
@@ -72,9 +78,18 @@ class Mailbox:
 
     def take(self) -> Any:
         """The oldest unread message, or None."""
-        with self.subscription.handle:
-            taken = self.subscription.handle.take_message(self._kind, self._raw)
+        taken = self._take()
         return taken and taken[0]
+
+    def take_timed(self) -> tuple[Any, float] | None:
+        """With the moment at which the middleware was given it, on the monotonic clock."""
+        if not (taken := self._take()):
+            return None
+        return taken[0], time.monotonic() - (time.time_ns() - taken[1]['source_timestamp']) / 1e9
+
+    def _take(self) -> Any:
+        with self.subscription.handle:
+            return self.subscription.handle.take_message(self._kind, self._raw)
 
 
 class Counter:
@@ -109,8 +124,7 @@ class TopicNode(Node):
         return self.create_timer(period, action, clock=self._steady)
 
     def mailbox(self, topic: Topic, raw: bool = False, depth: int = 1) -> Mailbox:
-        qos = _qos(topic, subscribing=True)
-        qos.depth = depth
+        qos = _qos(topic, subscribing=True, depth=depth)
         return Mailbox(self, _TYPES[topic.type], topic.name, qos, raw)
 
     def publisher(self, topic: Topic) -> Any:
@@ -119,8 +133,7 @@ class TopicNode(Node):
     def subscribe(
         self, topic: Topic, callback: Callable[[Any], None], raw: bool = False, depth: int = 0
     ) -> Any:
-        qos = _qos(topic, subscribing=True)
-        qos.depth = depth or qos.depth
+        qos = _qos(topic, subscribing=True, depth=depth)
         return self.create_subscription(_TYPES[topic.type], topic.name, callback, qos, raw=raw)
 
     def text_publisher(self, topic: Topic) -> Callable[[str], None]:
@@ -132,6 +145,13 @@ class TopicNode(Node):
         return lambda event: publisher.publish(String(data=event.model_dump_json()))
 
     def on_event(self, topic: Topic, kind: type[Model], callback: Callable[[Model], None]) -> None:
+        self.subscribe(topic, self.parsing(topic, kind, callback))
+
+    def parsing(
+        self, topic: Topic, kind: type[Model], callback: Callable[[Model], None]
+    ) -> Callable[[String], None]:
+        """What hands `callback` the event in a message of that topic."""
+
         def parse(message: String) -> None:
             try:
                 event = kind.model_validate_json(message.data)
@@ -143,7 +163,7 @@ class TopicNode(Node):
             else:
                 callback(event)
 
-        self.subscribe(topic, parse)
+        return parse
 
 
 class StackNode(TopicNode):

@@ -2,10 +2,12 @@
 
 import array
 
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import Image
 
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import HivlaError
+from hivla_ros.data.recording import cdr
 from hivla_ros.hardware.camera_decoding import decode_raw
 from hivla_ros.hardware.camera_frames import BadFrameError
 
@@ -27,3 +29,14 @@ def pixels(message: Image) -> Array:
         return decode_image(message)
     except BadFrameError as error:
         raise HivlaError(f'{message.header.frame_id or "A camera"} {error}') from None
+
+
+def raw_pixels(serialised: bytes) -> Array:
+    """As `pixels`. Our own cameras send `rgb8`, which is then viewed where it lies."""
+    try:
+        _, encoding, view = cdr.read_image(serialised)
+    except ValueError:
+        encoding = ''
+    if encoding == 'rgb8' and view.size:
+        return view
+    return pixels(deserialize_message(serialised, Image))

@@ -3,10 +3,11 @@
 import logging
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 import numpy as np
 from sensor_msgs.msg import JointState
+from std_msgs.msg import String
 
 from hivla_ros.agent.policy_probe import probe_policy
 from hivla_ros.agent.policy_runner import Call, PolicyRunner, announce
@@ -14,8 +15,15 @@ from hivla_ros.contract import topics
 from hivla_ros.contract.addresses import without_secrets
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import HivlaError
-from hivla_ros.contract.events import ExecutionStatus, Fault, TwinState
+from hivla_ros.contract.events import (
+    MAX_OBSERVATION_AGE,
+    ExecutionStatus,
+    Fault,
+    Sighting,
+    TwinState,
+)
 from hivla_ros.contract.settings import EXPERT
+from hivla_ros.control.timing import POLICY_LEAD
 from hivla_ros.nodes.base import StackNode
 from hivla_ros.nodes.lease import Lease
 from hivla_ros.nodes.messages import by_name, chunk_message, from_stamp
@@ -41,7 +49,7 @@ class InferenceNode(StackNode):
         self._names = list(policy.joints)
         self._pictures = Pictures(self, topics.IMAGE, policy.cameras)
         self._joints: JointState | None = None
-        self._last_observed_at = 0.0
+        self._last_observed_at = self._asked_at = 0.0
         self.subscribe(topics.JOINT_STATES, self._on_joints)
         self._report = self.event_publisher(topics.FAULT)
         self._publish_status = self.event_publisher(topics.EXECUTION)
@@ -49,6 +57,8 @@ class InferenceNode(StackNode):
         self._tell_status()
         self._lease = Lease(self, on_change=self._observe)
         self._answered = self.create_guard_condition(self._on_answer)
+        self._sightings = self.publisher(topics.SIGHTINGS)
+        self._captured: dict[str, float] = {}
         self._chunks = self.publisher(topics.ACTION_CHUNK)
 
     def _load(self) -> tuple[Policy, PolicyRunner]:
@@ -77,7 +87,9 @@ class InferenceNode(StackNode):
 
     def _on_joints(self, message: JointState) -> None:
         self._joints = message
+        self._on_answer()  # The middleware can lose a trigger that comes as its wait ends.
         self._name_a_hung_policy()
+        self._give_up_on_a_lost_call()
         self._observe()
 
     def _name_a_hung_policy(self) -> None:
@@ -89,6 +101,12 @@ class InferenceNode(StackNode):
                 source = without_secrets(self.settings.policy) or 'The policy'
                 reason = f'{source} did not answer in time. Check that it is running, and its load.'
                 self._report(Fault(epoch=call.subgoal.epoch, reason=reason))
+
+    def _give_up_on_a_lost_call(self) -> None:
+        """Nothing can free the worker but the end of this process, which is then started again."""
+        patience = MAX_OBSERVATION_AGE + self.settings.foreign.reply_timeout
+        if self._in_flight and time.monotonic() - self._asked_at > patience:
+            raise HivlaError(f'The policy has not answered for {patience:g} s. Check its engine.')
 
     def _observe(self) -> None:
         subgoal, runner = self._lease.current(), self._runner
@@ -108,8 +126,14 @@ class InferenceNode(StackNode):
         seen = images, by_name(sample.name, sample.position, self._names), observed_at
         runner.see(*seen)
         if call := runner.begin(*seen):
-            self._in_flight = call, self._worker.submit(self._infer, call)
-            self._in_flight[1].add_done_callback(lambda _: self._answered.trigger())
+            self._captured = dict(zip(images, captured, strict=True))
+            self._asked_at = time.monotonic()
+            self._in_flight = call, (reply := self._worker.submit(self._infer, call))
+            # A quick policy can make this very tick, if no executor competes for Python's lock.
+            if wait([reply], POLICY_LEAD).done:
+                self._on_answer()
+            else:
+                reply.add_done_callback(lambda _: self._answered.trigger())
 
     def _infer(self, call: Call) -> Array | Fault:
         self._catch_up()
@@ -129,6 +153,11 @@ class InferenceNode(StackNode):
         elif output is not None:
             self._last_observed_at = output.observed_at
             self._chunks.publish(chunk_message(self._names, output, call.subgoal.tag))
+            if self._sightings.get_subscription_count():
+                seen = Sighting(
+                    tag=call.subgoal.tag, observed_at=output.observed_at, captured=self._captured
+                )
+                self._sightings.publish(String(data=seen.model_dump_json()))
 
     def _tell_status(self) -> None:
         last, status = self._status, self._runner.status

@@ -1,43 +1,42 @@
-"""Keeps each camera's newest frame, and decodes only those that are asked for."""
+"""Each camera's newest frame. One that is never asked for wakes nothing and is never copied."""
 
-import functools
 import time
 from collections.abc import Sequence
-
-from rclpy.serialization import deserialize_message
-from sensor_msgs.msg import Image
 
 from hivla_ros.contract.arrays import Images
 from hivla_ros.contract.errors import HivlaError
 from hivla_ros.contract.topics import Topic
 from hivla_ros.nodes.base import TopicNode
-from hivla_ros.nodes.images import pixels
-from hivla_ros.nodes.messages import from_stamp
+from hivla_ros.nodes.images import raw_pixels
+from hivla_ros.nodes.messages import raw_stamp
 
 
 class Pictures:
     def __init__(self, node: TopicNode, topic: Topic, cameras: Sequence[str]) -> None:
-        self._cameras, self._max_age = cameras, topic.max_age
+        self._max_age = topic.max_age
+        self._mailboxes = {camera: node.mailbox(topic.of(camera), raw=True) for camera in cameras}
         self._newest: dict[str, bytes] = {}
-        for camera in cameras:
-            node.subscribe(
-                topic.of(camera), functools.partial(self._newest.__setitem__, camera), raw=True
-            )
 
     @property
     def all_seen(self) -> bool:
-        return len(self._newest) == len(self._cameras)
+        self._collect()
+        return len(self._newest) == len(self._mailboxes)
 
     def latest(self) -> tuple[Images, list[float]]:
-        """The pictures and their capture times, or an error that names a stale camera."""
+        """Read-only pictures and their capture times, or an error that names a stale camera."""
+        self._collect()
         images, times = {}, []
-        for camera in self._cameras:
+        for camera in self._mailboxes:
             raw = self._newest.get(camera)
-            message = deserialize_message(raw, Image) if raw else Image()
-            times.append(from_stamp(message.header.stamp))
-            if time.monotonic() - times[-1] > self._max_age:
+            if raw is None or time.monotonic() - (at := raw_stamp(raw)) > self._max_age:
                 raise HivlaError(
                     f'{camera} has sent no picture for {self._max_age} s. Check the camera.'
                 )
-            images[camera] = pixels(message)
+            images[camera] = raw_pixels(raw)
+            times.append(at)
         return images, times
+
+    def _collect(self) -> None:
+        for camera, mailbox in self._mailboxes.items():
+            if raw := mailbox.take():
+                self._newest[camera] = raw
