@@ -1,15 +1,14 @@
 """What the dashboard costs, what it does to the loop, and how soon it shows a dead node."""
 
-import os
 import signal
 import time
-from pathlib import Path
 from typing import Any
 
 from hivla_ros.contract import topics
 from hivla_ros.contract.settings import Settings
 from hivla_ros.dashboard.panel import shows_lost_node
-from hivla_ros.evaluation.bench_loop import LoopMeter
+from hivla_ros.evaluation.loop_meter import LoopMeter
+from hivla_ros.evaluation.reaction import CpuMeter
 from hivla_ros.nodes.client import Client
 from hivla_ros.nodes.dashboard_watcher import DashboardWatcher
 from hivla_ros.nodes.graph import Graph
@@ -49,17 +48,9 @@ def bench(settings: Settings, seconds: float) -> dict[str, Any]:
 
 
 def _measure(graph: Graph, meter: LoopMeter, seconds: float) -> dict[str, Any]:
-    pid = graph.processes['dashboard'].pid
-    began, used = time.monotonic(), _cpu_seconds(pid)
+    cpu = CpuMeter({'dashboard': graph.processes['dashboard'].pid})
     figures = meter.measure(seconds)
-    share = (_cpu_seconds(pid) - used) / (time.monotonic() - began)
-    return {'cpu_percent': round(100 * share, 2), **figures}
-
-
-def _cpu_seconds(pid: int) -> float:
-    """Of all its threads, the middleware's included."""
-    fields = Path(f'/proc/{pid}/stat').read_text().rpartition(')')[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf('SC_CLK_TCK')
+    return {'cpu_percent': cpu.percent()['all'], **figures}
 
 
 def _time_to_stale(graph: Graph, client: Client, node: str) -> float:

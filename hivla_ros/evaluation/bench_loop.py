@@ -1,105 +1,102 @@
-"""Tick timing and picture transport, while the whole graph does tasks."""
+"""The control loop beside the labs' usual one and beside LeRobot's, and then under full load.
 
-import functools
+`reaction.py` defines what is compared. Each of the runs lasts `seconds`.
+"""
+
+import contextlib
+import logging
 import os
-import time
-from collections import defaultdict
+import tempfile
+from pathlib import Path
 from typing import Any
 
+import psutil  # type: ignore[import-untyped]
+
 from hivla_ros.contract import topics
-from hivla_ros.contract.events import TickReport
-from hivla_ros.contract.settings import Settings
-from hivla_ros.evaluation.on_graph import run_episode
-from hivla_ros.evaluation.scoring import EpisodeResult
-from hivla_ros.evaluation.statistics import percentiles_ms
-from hivla_ros.nodes.client import Client
+from hivla_ros.contract.recorder_events import RecorderStatus
+from hivla_ros.contract.settings import Settings, make_settings
+from hivla_ros.evaluation.loop_beside_lerobot import race_lerobot
+from hivla_ros.evaluation.loop_meter import LoopMeter
+from hivla_ros.evaluation.loop_race import time_lab_loop, time_ours
+from hivla_ros.evaluation.reaction import CpuMeter, compare, reaction_figures
+from hivla_ros.evaluation.reaction_log import ReactionLog
+from hivla_ros.nodes.dashboard_watcher import DashboardWatcher
 from hivla_ros.nodes.graph import Graph
-from hivla_ros.nodes.messages import from_stamp
 from hivla_ros.nodes.session import private_graph
+from hivla_ros.policy.manifest import read_manifest
+from hivla_ros.policy.opening import is_our_own
 from hivla_ros.rig.files import load_rig
-from hivla_ros.sim.tasks import draw_task
 
-
-class FrameAudit:
-    """Each picture has a `camera_info` with its stamp, sent reliably: that is the list to check."""
-
-    def __init__(self, client: Client, cameras: list[str]) -> None:
-        self._sent: dict[tuple[str, int, int], float] = {}
-        self._delays: dict[tuple[str, int, int], float] = {}
-        for name in cameras:
-            client.node.subscribe(
-                topics.IMAGE.of(name), functools.partial(self._on_image, name), depth=10
-            )
-            client.node.subscribe(
-                topics.CAMERA_INFO.of(name), functools.partial(self._on_info, name)
-            )
-
-    def _on_image(self, name: str, image: Any) -> None:
-        stamp = image.header.stamp
-        self._delays[name, stamp.sec, stamp.nanosec] = time.monotonic() - from_stamp(stamp)
-
-    def _on_info(self, name: str, info: Any) -> None:
-        stamp = info.header.stamp
-        self._sent[name, stamp.sec, stamp.nanosec] = from_stamp(stamp)
-
-    def report(self, start: float, end: float) -> dict[str, Any]:
-        sent = [key for key, at in self._sent.items() if start <= at < end]
-        delays = [self._delays[key] for key in sent if key in self._delays]
-        rates: dict[str, float] = defaultdict(float)
-        for name, *_ in sent:
-            rates[name] += 1 / (end - start)
-        return {
-            'frames_sent': len(sent),
-            'frames_lost': len(sent) - len(delays),
-            'camera_rates': {name: round(rate, 2) for name, rate in rates.items()},
-            'capture_to_arrival_ms': percentiles_ms(delays) if delays else None,
-        }
-
-
-class LoopMeter:
-    def __init__(self, graph: Graph, client: Client, settings: Settings) -> None:
-        self._graph, self._client, self._seed = graph, client, settings.seed
-        self._reports: list[TickReport] = []
-        client.node.on_event(topics.TICKS, TickReport, self._reports.append)
-        self._audit = FrameAudit(client, list(load_rig(settings.rig).cameras))
-        client.pause(1.0)
-
-    def measure(self, seconds: float) -> dict[str, Any]:
-        """Each call does the same tasks, from the first, until `seconds` have passed."""
-        client, results = self._client, list[EpisodeResult]()
-        assert client.twin is not None
-        self._reports.clear()
-        start, lag = time.monotonic(), client.twin.lag
-        while time.monotonic() - start < seconds:
-            seed = self._seed + len(results)
-            results.append(run_episode(client, seed, draw_task('long', seed)))
-        end, lag = time.monotonic(), client.twin.lag - lag
-        client.pause(0.5)
-        pids = [self._graph.processes[name].pid for name in ('arms', 'controller')]
-        real_time = all(os.sched_getscheduler(pid) == os.SCHED_FIFO for pid in pids)
-        lateness = [value for report in self._reports for value in report.lateness]
-        missed = sum(report.missed for report in self._reports)
-        frames, pace = self._audit.report(start, end), 1 - lag / (end - start)
-        punctual = (
-            bool(lateness) and not missed and (not real_time or percentiles_ms(lateness)['p99'] < 1)
-        )
-        delivered = frames['frames_sent'] > 0 and not frames['frames_lost']
-        return {
-            'seconds': round(end - start, 1),
-            'tasks': len(results),
-            'tasks_done': sum(result.success for result in results),
-            'real_time_priority': real_time,
-            'ticks': len(lateness),
-            'ticks_missed': missed,
-            'lateness_ms': percentiles_ms(lateness) if lateness else None,
-            **frames,
-            'real_time_factor': round(pace, 4),
-            'passed': punctual and pace > 0.99 and delivered,
-        }
+log = logging.getLogger(__name__)
+_BASELINE = 'one process with default transport, the stock executor, and torch eager at each tick'
 
 
 def bench(settings: Settings, seconds: float) -> dict[str, Any]:
-    with private_graph(settings) as (graph, client):
-        figures = LoopMeter(graph, client, settings).measure(seconds)
-    # This benchmark is held to deadlines; it has no baseline to race.
-    return {'speedup': None, 'baseline': None, **figures}
+    result: dict[str, Any] = {'speedup': None, 'baseline': None, 'not_run': []}
+    loaded = result['under_load'] = under_load(settings, seconds)
+    # Without real-time priority nothing is promised, so that run is only reported.
+    shortfalls = ['ticks or frames were late under load'] * (not loaded[0]['passed'])
+    races = {}
+    if is_our_own(settings):
+        races['lab_loop'] = race = race_lab_loop(settings, seconds)
+        result |= {'speedup': race['speedup'], 'baseline': _BASELINE}
+    else:
+        result['not_run'].append('The lab loop needs a policy that `hivla train` wrote.')
+    if (python := Path(settings.foreign.lerobot_python).expanduser()).is_file():
+        races['lerobot'] = race_lerobot(settings, seconds)
+    else:
+        result['not_run'].append(f'LeRobot: there is no {python}. Set foreign.lerobot_python.')
+    for name, race in races.items():
+        shortfalls += [f'beside {name}: {shortfall}' for shortfall in race.pop('shortfalls')]
+    return result | races | {'shortfalls': shortfalls, 'passed': not shortfalls}
+
+
+def race_lab_loop(settings: Settings, seconds: float) -> dict[str, Any]:
+    """Both sides call the policy at every tick, and use the twin's plain link."""
+    alike = {'controller.inference_rate': 1 / topics.TICK, 'twin.xs_sdk': False}
+    settings = make_settings(settings.model_dump(), alike, {'twin.parked': False})
+    command = read_manifest(settings.policy_folder).commands[0]
+    log.info("Racing the labs' usual loop.")
+    figures = compare(*(run(settings, command, seconds) for run in (time_ours, time_lab_loop)))
+    return {'inference_rate': settings.controller.inference_rate, **figures}
+
+
+def under_load(settings: Settings, seconds: float) -> list[dict[str, Any]]:
+    """Long tasks, recorded and watched: with real-time priority if permitted, and then without."""
+    log.info('Running tasks with the planner, detector, recorder and dashboard all on.')
+    with contextlib.ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix='hivla-'))
+        settings = make_settings(settings.model_dump(), {'recorder.folder': folder})
+        graph, client = stack.enter_context(private_graph(settings))
+        recorder: list[RecorderStatus] = []
+        client.node.on_event(topics.RECORDER_STATUS, RecorderStatus, recorder.append)
+        watcher = DashboardWatcher(client.node, raw=True)
+        heard = ReactionLog(client.node, load_rig(settings.rig).cameras)
+        meter = LoopMeter(graph, client, settings)
+        client.wait_until(lambda: watcher.has_all and recorder, 'the dashboard and recorder', 60)
+
+        def measure() -> dict[str, Any]:
+            heard.clear()
+            cpu = CpuMeter({name: process.pid for name, process in graph.processes.items()})
+            kept, figures = recorder[-1].kept, meter.measure(seconds)
+            figures['cpu_percent'] = cpu.percent()
+            figures['episodes_recorded'] = recorder[-1].kept - kept
+            figures['inference_rate'] = settings.controller.inference_rate
+            # The scripted expert takes no pictures.
+            if commands := [command for command in heard.commands() if command.captured]:
+                figures |= reaction_figures(commands, heard.frames())
+            return figures
+
+        runs = [measure()]
+        if runs[0]['real_time_priority']:
+            _take_real_time_priority_away(graph)
+            runs.append(measure())
+        return runs
+
+
+def _take_real_time_priority_away(graph: Graph) -> None:
+    for process in graph.processes.values():
+        for thread in psutil.Process(process.pid).threads():
+            with contextlib.suppress(ProcessLookupError):
+                if os.sched_getscheduler(thread.id) == os.SCHED_FIFO:
+                    os.sched_setscheduler(thread.id, os.SCHED_OTHER, os.sched_param(0))

@@ -19,13 +19,17 @@ SHARED_MEMORY = Path('/dev/shm')
 PROFILE = Path(__file__).with_name('fastdds.xml')
 _THERE_BEFORE = set(SHARED_MEMORY.glob('*'))
 _USERS_SHELL = {key: os.environ[key] for key in surroundings.VARIABLES if key in os.environ}
+_OVERRULED = (
+    *surroundings.PROFILE_VARIABLES,
+    *surroundings.SERVER_VARIABLES,
+    'RMW_FASTRTPS_USE_QOS_FROM_XML',
+)
 _profile = PROFILE
 
 
 def configure() -> None:
     """Applies to this process and its children. Call it before `rclpy.init`."""
-    overruled = (*surroundings.PROFILE_VARIABLES, *surroundings.SERVER_VARIABLES)
-    for key in (*overruled, 'RMW_FASTRTPS_USE_QOS_FROM_XML'):
+    for key in _OVERRULED:
         os.environ.pop(key, None)
     product = (
         'FASTRTPS' if os.environ.get('ROS_DISTRO') in ('humble', 'iron', 'jazzy') else 'FASTDDS'
@@ -37,6 +41,16 @@ def configure() -> None:
         ROS_AUTOMATIC_DISCOVERY_RANGE='SYSTEM_DEFAULT',
         ROS_LOCALHOST_ONLY='0',
     )
+
+
+def stock_environment() -> dict[str, str]:
+    """For a process with no profile, which ROS's own switches keep on this machine."""
+    unwanted = (*_OVERRULED, 'ROS_STATIC_PEERS', 'FASTDDS_BUILTIN_TRANSPORTS')
+    return {key: value for key, value in os.environ.items() if key not in unwanted} | {
+        'RMW_IMPLEMENTATION': surroundings.RMW,
+        'ROS_AUTOMATIC_DISCOVERY_RANGE': 'LOCALHOST',
+        'ROS_LOCALHOST_ONLY': '1',
+    }
 
 
 def reach(planner_host: str, folder: Path) -> None:
