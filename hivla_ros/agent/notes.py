@@ -81,7 +81,6 @@ class Notebook:
     def check(self) -> None:
         self.read()
         if self._path and self._is_ours:
-            log.info('The planner keeps its notes in %s', self._path)
             with contextlib.suppress(OSError):
                 self._path.parent.mkdir(parents=True, exist_ok=True)
         if self._path and not os.access(self._path.parent, os.W_OK):

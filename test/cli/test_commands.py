@@ -73,5 +73,5 @@ def test_the_policy_benchmark_compares_the_same_actions(hivla):
 
 
 def test_the_loop_benchmark_sees_ticks_and_every_camera(hivla):
-    _, result, _ = hivla('bench', 'loop', '--seconds', 1)
+    result = hivla('bench', 'loop', '--seconds', 1, '--policy', 'expert')[1]['under_load'][0]
     assert result['ticks'] > 0 and result['frames_sent'] > 0 and len(result['camera_rates']) == 4

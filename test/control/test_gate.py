@@ -196,8 +196,10 @@ def test_whatever_arrives_what_is_sent_is_finite_in_range_slow_and_clear(sequenc
             gate.resume()
             bench.state = 'running' if kind == 'restart' else kind
             if bench.acquire():
-                last = gate.goal
-                assert np.abs(last - bench.pose)[gate.checker.arm].max() < 0.1
+                # Each joint starts where it is, or from a goal in force that is near enough.
+                assert ((gate.goal == last) | (gate.goal == bench.pose)).all()
+                last, arm = gate.goal, gate.checker.arm
+                assert (np.abs(last - bench.pose) < gate.joints.lasting_limit)[arm].all()
         speed = LIMITS.teleop_speed if gate.state == 'teleop' else LIMITS.max_speed
         for _ in range(8):
             if kind == 'glitch' and len(anything) == 14:

@@ -34,7 +34,7 @@ class DirectClient:
     def subscribe(self, *_, **__):
         pass
 
-    def mailbox(self, topic, *_):
+    def mailbox(self, topic, *_, **__):
         def take():
             goal = self.arms.gate.goal if topic == topics.JOINT_COMMAND else None
             return None if goal is None else SimpleNamespace(position=goal.tolist())

@@ -228,10 +228,11 @@ def test_workers_keep_to_a_variant_and_one_that_never_starts_holds_nothing_up(tm
 def test_notes_pass_from_episode_to_episode_across_a_resume_and_stay_apart(tmp_path):
     notes, out = tmp_path / 'notes.yaml', tmp_path / 'out'
     notes.write_text(mine := 'version: 1\npolicy: expert\nlessons: [Go slowly.]\n')
-    with ChatStandIn(PUT, 'done', PUT, 'done', PUT, 'done', PUT, 'done') as server:
+    with ChatStandIn(lambda body: 'done' if f'1. {PUT}' in str(body) else PUT) as server:
         words = ['--suite', 'short', '--policy', 'expert', '--out', out, '--videos', 0]
         words += ['--set', f'planner.server={server.url}', '--set', f'agent.notes={notes}']
         words += ['--set', 'agent.termination=horizon', '--set', 'agent.horizon=0.1']
+        words += ['--set', 'agent.description=image']
         for episodes in (1, 2):
             command.run(arguments(*words, '--vary', 'agent.memory=none', '--episodes', episodes))
     assert notes.read_text() == mine and 'Go slowly.' in str(server.requests[-1].body)

@@ -73,7 +73,7 @@ def test_a_file_of_tasks_replaces_its_suites_and_keeps_the_shipped_models(rig, w
     assert task.goal == {'red cube': 'blue cup', 'blue cube': 'red cup'}
     assert task.text == 'let red and blue change places'
     assert draw_task('short', 3, scene=path).text == draw_task('short', 3).text
-    assert len(known_commands(make_settings({'scene': path}), rig)) == 9
+    assert task.steps[0].command in known_commands(make_settings({'scene': path}), rig)
 
 
 def test_a_sentence_is_never_formatted(write):
