@@ -16,6 +16,8 @@ def live_graph(folder, plan=COMMAND, verdict='no', policy='expert', job='autonom
     """Further settings are written with two underscores for the dot."""
     with ChatStandIn(plan) as planner, ChatStandIn(verdict) as detector:
         models = {'policy': policy, 'planner.server': planner.url, 'detector.server': detector.url}
+        # Each request is then for a decision, so that a test can script the replies.
+        models['agent.description'] = 'raw_contacts'
         settings = make_settings(models, {key.replace('__', '.'): more[key] for key in more})
         with running_graph(settings, folder, job) as (graph, client):
             yield Drill(graph, client, settings, 'a task')

@@ -19,8 +19,8 @@ sys.path.insert(0, {str(Path(__file__).parents[1])!r})
 from chat_stand_in import ChatStandIn
 from hivla_ros.cli.main import main
 
-def plan(_):
-    return 'done' if len(planner.requests) > 1 else {COMMAND!r}
+def plan(body):
+    return 'done' if '(succeeded)' in str(body) else {COMMAND!r}
 
 with ChatStandIn(plan) as planner, ChatStandIn(sys.argv[1]) as detector:
     servers = f'--set=planner.server={{planner.url}}', f'--set=detector.server={{detector.url}}'

@@ -10,7 +10,7 @@ from hivla_ros.rig.chain import Chain
 
 
 def plan(body):
-    prompt = body['messages'][0]['content'][-1]['text']
+    prompt = str(body)
     if 'The answer: the blue one' not in prompt:
         return json.dumps({'reason': 'Which cup?', 'answer': 'ask'})
     return 'done' if 'that will do' in prompt else COMMAND
