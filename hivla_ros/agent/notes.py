@@ -77,6 +77,8 @@ class Notebook:
         self._empty, self._is_ours = Notes(version=1, policy=policy), design.notes == 'on'
         path = _own_file(settings.rig, policy) if self._is_ours else Path(design.notes)
         self._path = path.expanduser().resolve() if design.keeps_notes else None
+        self._is_shadow = settings.shadow
+        """Nothing then moves, so its failures say nothing of the policy."""
 
     def check(self) -> None:
         self.read()
@@ -117,7 +119,7 @@ class Notebook:
 
     def _change(self, changes: Callable[[Notes], dict[str, Any]]) -> None:
         """A failure leaves the file as it was, and ends no task."""
-        if (path := self._path) is None:
+        if (path := self._path) is None or self._is_shadow:
             return
         try:
             with path.with_name(f'.{path.name}.lock').open('a') as lock:

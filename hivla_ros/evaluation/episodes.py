@@ -51,6 +51,7 @@ class Bench:
         self, settings: Settings, conditions: Conditions, answers: Answers | None = None
     ) -> None:
         """`answers` keeps a local detector's, and may be shared with other benches."""
+        settings = settings.for_measuring()
         if conditions.agent in ('naive', 'flat'):
             settings = make_settings(settings.model_dump(), {'agent.preset': conditions.agent})
         self._settings, self._conditions, self._has_announced = settings, conditions, False

@@ -93,9 +93,20 @@ class GraphBench:
 
 
 @contextlib.contextmanager
-def graph_bench(settings: Settings, films: bool) -> Iterator[GraphBench]:
-    with private_graph(settings) as (_, client):
-        yield GraphBench(client, settings, films)
+def graph_bench(settings: Settings, films: bool) -> Iterator[Callable[[int, Task], Played]]:
+    with private_graph(settings) as (graph, client):
+        bench, first = GraphBench(client, settings, films), dict(graph.processes)
+
+        def play(seed: int, task: Task) -> Played:
+            played = bench.play(seed, task)
+            if ended := [name for name, process in first.items() if process.poll() is not None]:
+                raise HivlaError(
+                    f'The {ended[0]} node ended, so seed {seed} is not counted. '
+                    f'See {graph.folder / ended[0]}.log.'
+                )
+            return played
+
+        yield play
 
 
 def run_episode(client: Client, seed: int, task: Task) -> EpisodeResult:

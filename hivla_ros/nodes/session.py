@@ -60,7 +60,7 @@ def private_graph(settings: Settings, job: Job = 'autonomy') -> Iterator[tuple[G
     """A graph in a ROS domain of its own. Its logs are kept only if something goes wrong."""
     if load_rig(settings.rig).hardware:
         raise BadInputError('This runs on the twin only. Name a rig without `hardware: true`.')
-    check_inputs(settings, job)
+    check_inputs(settings := settings.for_measuring(), job)
     # Above 101, DDS ports meet those that the kernel hands out.
     os.environ['ROS_DOMAIN_ID'] = str(random.SystemRandom().randint(20, 101))
     folder = Path(tempfile.mkdtemp(prefix='hivla-'))

@@ -305,5 +305,9 @@ def test_by_default_a_server_thinks_if_it_can_describes_and_keeps_notes(planner,
     assert 'Its sensors report' in plan.prompts[-2]
     Notebook(plan.settings).record(Concluded('tidy up', 'done', (Step(A, True),)))
     assert Notebook(plan.settings).read().tallies[0].successes == 1
+    shadow = Notebook(plan.settings.model_copy(update={'shadow': True}))
+    shadow.record(Concluded('tidy up', 'failed', (Step(A, False),)))
+    assert shadow.read().tallies[0].failures == 0
+    assert not Notebook(plan.settings.for_measuring()).read().tallies
     elsewhere = plan.settings.model_copy(update={'rig': 'stationary'})
     assert not Notebook(elsewhere).read().tallies

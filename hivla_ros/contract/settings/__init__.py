@@ -99,6 +99,12 @@ class Settings(UserRecord):
         """The `agent` settings that are in force."""
         return self.agent.chosen(on_a_server=bool(self.planner.server))
 
+    def for_measuring(self) -> 'Settings':
+        """With no notes unless asked for, so that episodes and everyday runs stay apart."""
+        if self.agent.notes != 'auto':
+            return self
+        return self.model_copy(update={'agent': self.agent.model_copy(update={'notes': 'off'})})
+
     @property
     def policy_folder(self) -> Path:
         return Path(self.policy).expanduser() if self.policy else PRETRAINED / 'policy'

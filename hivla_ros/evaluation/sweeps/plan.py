@@ -26,7 +26,6 @@ TYPED = 'typed'
 """The suite of the tasks that an operator gives for trials."""
 Mode = Literal['lockstep', 'graph', 'blind']
 Changes = dict[str, Any]
-_INDEPENDENT_EPISODES = {'agent.notes': 'off'}
 _FIXED = {
     'lockstep': ('seed',),
     'graph': ('seed',),
@@ -125,7 +124,7 @@ def make_plan(
     if not (sweep.suites or sweep.tasks):
         raise BadInputError('Nothing says which tasks to run. Add --suite, such as --suite short.')
     suites = tuple(dict.fromkeys(sweep.suites)) or (TYPED,)
-    variants = _variants(sweep, [_INDEPENDENT_EPISODES, sweep.baseline, *given])
+    variants = _variants(sweep, [sweep.baseline, *given])
     for pattern in skip:
         kept = [variant for variant in variants[1:] if not fnmatchcase(variant.name, pattern)]
         if len(kept) == len(variants) - 1:
@@ -139,8 +138,11 @@ def make_plan(
     for variant in variants:
         _check(variant, variants[0], mode)
     notes = [each.settings.agent.notes for each in variants if each.settings.agent.keeps_notes]
-    if mode == 'blind' and len(set(notes)) < len(notes):
-        raise BadInputError('Variants would learn from each other. Give each its own agent.notes.')
+    if mode == 'blind' and ('on' in notes or len(set(notes)) < len(notes)):
+        raise BadInputError(
+            'Variants would learn from each other, or from other runs. '
+            'Give each its own agent.notes file.'
+        )
     seeds = range(sweep.first_seed, sweep.first_seed + sweep.episodes)
     return Plan(mode, variants, suites, seeds, tuple(map(clean_task, sweep.tasks)))
 
@@ -179,7 +181,8 @@ def _variant(name: str, *layers: Mapping[str, Any]) -> Variant:
     options = {key: value for layer in layers for key, value in layer.items() if key in own}
     rest = ({key: value for key, value in layer.items() if key not in own} for layer in layers)
     try:
-        return Variant(name, make_settings(*rest), validate(Options, options, 'settings'))
+        settings = make_settings(*rest).for_measuring()
+        return Variant(name, settings, validate(Options, options, 'settings'))
     except BadInputError as error:
         if name == BASELINE:
             raise

@@ -114,7 +114,7 @@ class Player:
                 from hivla_ros.evaluation.on_graph import graph_bench
 
                 graph = graph_bench(settings, self._films)
-                self._loaded = variant, self._stack.enter_context(graph).play
+                self._loaded = variant, self._stack.enter_context(graph)
             else:
                 self._loaded = variant, Bench(settings, variant.conditions, self._answers).play
         return self._loaded[1]
