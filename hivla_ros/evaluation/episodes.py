@@ -1,5 +1,6 @@
 """Runs a suite's episodes in lockstep."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -26,7 +27,7 @@ from hivla_ros.rig.files import load_rig
 from hivla_ros.sim.cameras import TwinCameras
 from hivla_ros.sim.expert import ScriptedExpert
 from hivla_ros.sim.oracles import OracleDetector, OraclePlanner
-from hivla_ros.sim.policies import known_commands
+from hivla_ros.sim.policies import has_learnt, known_commands
 from hivla_ros.sim.scene import STUDY, load_scene
 from hivla_ros.sim.tasks import Task, scenes_of
 from hivla_ros.sim.twin import Twin
@@ -58,13 +59,8 @@ class Bench:
         self._rig, scenes = load_rig(settings.rig), scenes_of(settings.scene)
         self._twins: dict[str, tuple[Twin, TwinCameras, Shifter]] = {}
         has_vlms = conditions.agent != 'oracle'
-        self._commands = list(dict.fromkeys(
-            command
-            for scene in scenes
-            for command in known_commands(
-                settings.model_copy(update={'scene': scene}), self._rig, has_vlms
-            )
-        ))  # fmt: skip
+        offered = (_offered(settings, scene, self._rig, has_vlms) for scene in scenes)
+        self._commands = list(dict.fromkeys(itertools.chain(*offered)))
         check_design(settings, self._rig, self._commands)
         self._enter(scenes[0])
         self._policy, self._probe = _policy(settings, self.twin, self._commands, conditions)
@@ -127,6 +123,13 @@ def run_lockstep(
     bench = Bench(settings, conditions)
     for seed, task in tasks:
         yield bench.play(seed, task).result
+
+
+def _offered(settings: Settings, name: str, rig: Rig, has_vlms: bool) -> list[str]:
+    """A run would refuse the scene's unseen pairings. Here they are offered, to test them."""
+    known = known_commands(settings.model_copy(update={'scene': name}), rig, has_vlms)
+    scene = load_scene(name)
+    return [*known, *scene.placements] if has_learnt(known, scene) else known
 
 
 def _policy(

@@ -44,7 +44,8 @@ def policy_views(rig: Rig) -> dict[str, View]:
 
 
 def twin_source(rig: Rig, scenes: Sequence[Scene]) -> Source:
-    commands = list(dict.fromkeys(command for scene in scenes for command in scene.placements))
+    """Unseen pairings are not listed: asked for one, a policy may carry out another command."""
+    commands = list(dict.fromkeys(s.command for scene in scenes for s in scene.trained_placements))
     return Source(rig.name, policy_views(rig), rig.joints, RATE, commands)
 
 

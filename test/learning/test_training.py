@@ -21,7 +21,9 @@ def test_the_twin_recipe_gives_a_policy_with_no_reasoning_in_it(hivla, tmp_path,
     assert status == 0 and {'phase', 'geometry'} < result['losses'].keys()
     manifest = load_policy(tmp_path / 'new').manifest
     manifest.check_against(rig)
-    assert {'put the pen on the plate', *PLACEMENTS} < set(manifest.commands)
+    assert manifest.commands == load_policy(PRETRAINED / 'policy').manifest.commands
+    assert {'put the pen in the bowl', *PLACEMENTS} < set(manifest.commands)
+    assert 'put the pen on the plate' not in manifest.commands
     weights = load_file(tmp_path / 'new/weights.safetensors')
     assert {name.split('.')[0] for name in weights} == {'perception', 'head'}
     assert weights.keys() == load_file(PRETRAINED / 'policy/weights.safetensors').keys()
