@@ -78,14 +78,9 @@ class PolicyTrainer:
                 recipe.grounding_steps,
                 3e-3,
             )
-        self.train_whole('whole', recipe.steps)
+        rate = recipe.learning_rate or objective.learning_rate
+        self._fit('whole', objective, objective.losses, self._with_fixed(), recipe.steps, rate)
         self.train_head('head', recipe.head_steps)
-
-    def train_whole(self, stage: str, steps: int) -> None:
-        objective = self.objective
-        rate = self._recipe.learning_rate or objective.learning_rate
-        self._fit(stage, objective, objective.losses, self._with_fixed(), steps, rate)
-        self._frozen.resize(0)
 
     def train_head(self, stage: str, steps: int) -> None:
         if steps:
