@@ -1,6 +1,5 @@
 """The planner on the local VLM: it reads the task as steps, then looks at what is left to do."""
 
-import functools
 from collections.abc import Callable, Sequence
 
 from hivla_ros.agent.interface import NO_CONTEXT, Context, Decision, Step
@@ -10,7 +9,8 @@ from hivla_ros.agent.step_writer import Draft
 from hivla_ros.contract.arrays import Images
 from hivla_ros.contract.settings import Settings
 
-MIN_CONFIDENCE = 0.4
+MIN_CONFIDENCE = 0.7
+"""A refusal costs a rewording, while a misread task moves the wrong thing."""
 _PLAINLY = 0.99
 
 
@@ -23,7 +23,7 @@ class LocalPlanner:
         example: str,
     ) -> None:
         self.cameras = checker.cameras
-        self._write = functools.lru_cache(maxsize=1)(write)
+        self._write = write
         self._checker, self._example = checker, example
         self._threshold, self._design = settings.detector.threshold, settings.design
 

@@ -36,6 +36,9 @@ _NO_CORRECTIONS = (
     'Give a command, a movement or a new task.'
 )
 
+_SILENT_GATE = 'The gate has fallen silent. Check that `arms` is running.'
+_HELD_UP = "The planner was held up for too long. Check its machine's load, and give the task anew."
+
 
 class OptionLoop:
     """`commands` are those that the policy knows. With none, it takes any text."""
@@ -49,7 +52,7 @@ class OptionLoop:
         """The one that runs, or that waits for the gate or the end of a takeover."""
         self._last: Option | None = None
         self._has_planner, self._held, self._yeses = True, False, 0
-        self._began = self._gate_heard_at = self._granted_at = 0.0
+        self._began = self._ticked_at = self._gate_heard_at = self._granted_at = 0.0
 
     @property
     def status(self) -> TaskStatus:
@@ -282,8 +285,9 @@ class OptionLoop:
     def _on_tick(self) -> None:
         state, option = self._state, self._running
         needs_gate = state.subgoal.epoch or state.awaits_gate or self.status.state == 'paused'
+        was_held_up, self._ticked_at = state.now - self._ticked_at > STATUS.max_age, state.now
         if needs_gate and state.now - self._gate_heard_at > STATUS.max_age:
-            self._finish('failed', 'The gate has fallen silent. Check that `arms` is running.')
+            self._finish('failed', _HELD_UP if was_held_up else _SILENT_GATE)
         elif state.now > state.deadline and option:
             why = f'it was not confirmed in {state.now - self._began:.0f} s' * (not option.horizon)
             self._end(Step(option.command, False, judged=not option.horizon, why=why))

@@ -93,6 +93,7 @@ def build_parser() -> argparse.ArgumentParser:
             'planner',
             'detector',
             'commands',
+            'nodes',
             'soak',
         ],
     )

@@ -9,7 +9,7 @@ import textwrap
 from hivla_ros.cli.options import settings_from
 from hivla_ros.cli.report import Report
 from hivla_ros.contract.errors import HivlaError
-from hivla_ros.contract.findings import Finding, judged
+from hivla_ros.contract.findings import Finding
 from hivla_ros.contract.settings import Settings
 from hivla_ros.evaluation import preflight
 from hivla_ros.rig.description import Rig
@@ -44,7 +44,7 @@ def _live(settings: Settings, rig: Rig) -> list[Finding]:
     from hivla_ros.nodes.client import Client
     from hivla_ros.nodes.session import runs_already
 
-    findings = [preflight.check_priority(), *(judged(*row) for row in middleware.findings())]
+    findings = [preflight.check_priority(), *middleware.findings()]
     pose, has_graph = None, runs_already()
     with contextlib.closing(Client()) as client:
         try:

@@ -6,26 +6,20 @@
 import contextlib
 import logging
 import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import psutil  # type: ignore[import-untyped]
 
 from hivla_ros.contract import topics
-from hivla_ros.contract.recorder_events import RecorderStatus
 from hivla_ros.contract.settings import Settings, make_settings
+from hivla_ros.evaluation.full_load import loaded_graph
 from hivla_ros.evaluation.loop_beside_lerobot import race_lerobot
-from hivla_ros.evaluation.loop_meter import LoopMeter
 from hivla_ros.evaluation.loop_race import time_lab_loop, time_ours
-from hivla_ros.evaluation.reaction import CpuMeter, compare, reaction_figures
-from hivla_ros.evaluation.reaction_log import ReactionLog
-from hivla_ros.nodes.dashboard_watcher import DashboardWatcher
+from hivla_ros.evaluation.reaction import compare
 from hivla_ros.nodes.graph import Graph
-from hivla_ros.nodes.session import private_graph
 from hivla_ros.policy.manifest import read_manifest
 from hivla_ros.policy.opening import is_our_own
-from hivla_ros.rig.files import load_rig
 
 log = logging.getLogger(__name__)
 _BASELINE = 'one process with default transport, the stock executor, and torch eager at each tick'
@@ -64,33 +58,11 @@ def race_lab_loop(settings: Settings, seconds: float) -> dict[str, Any]:
 def under_load(settings: Settings, seconds: float) -> list[dict[str, Any]]:
     """Long tasks, recorded and watched: with real-time priority if permitted, and then without."""
     log.info('Running tasks with the planner, detector, recorder and dashboard all on.')
-    with contextlib.ExitStack() as stack:
-        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix='hivla-'))
-        settings = make_settings(settings.model_dump(), {'recorder.folder': folder})
-        graph, client = stack.enter_context(private_graph(settings))
-        recorder: list[RecorderStatus] = []
-        client.node.on_event(topics.RECORDER_STATUS, RecorderStatus, recorder.append)
-        watcher = DashboardWatcher(client.node, raw=True)
-        heard = ReactionLog(client.node, load_rig(settings.rig).cameras)
-        meter = LoopMeter(graph, client, settings)
-        client.wait_until(lambda: watcher.has_all and recorder, 'the dashboard and recorder', 60)
-
-        def measure() -> dict[str, Any]:
-            heard.clear()
-            cpu = CpuMeter({name: process.pid for name, process in graph.processes.items()})
-            kept, figures = recorder[-1].kept, meter.measure(seconds)
-            figures['cpu_percent'] = cpu.percent()
-            figures['episodes_recorded'] = recorder[-1].kept - kept
-            figures['inference_rate'] = settings.controller.inference_rate
-            # The scripted expert takes no pictures.
-            if commands := [command for command in heard.commands() if command.captured]:
-                figures |= reaction_figures(commands, heard.frames())
-            return figures
-
-        runs = [measure()]
+    with loaded_graph(settings) as (graph, measure):
+        runs = [measure(seconds)]
         if runs[0]['real_time_priority']:
             _take_real_time_priority_away(graph)
-            runs.append(measure())
+            runs.append(measure(seconds))
         return runs
 
 

@@ -12,6 +12,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from hivla_ros.policy.in_lerobot.act import fold_batch_norms
+from hivla_ros.policy.precision import native_dtype
 
 _STEPS, _BATCH, _RATE = 600, 4, 5e-4
 
@@ -32,7 +33,7 @@ def teach(policy: Any, before: Any, lessons: Path, count: int, std: Tensor) -> d
 
 
 def _in_halves() -> torch.autocast:
-    return torch.autocast('cpu', enabled='bf16' in Path('/proc/cpuinfo').read_text())
+    return torch.autocast('cpu', enabled=native_dtype() == torch.bfloat16)
 
 
 @torch.no_grad()

@@ -26,10 +26,11 @@ _LOOPBACK = '127.0.0.1'
 
 
 def race_lerobot(settings: Settings, seconds: float) -> dict[str, Any]:
-    """LeRobot has all cores. Our policy leaves one to the twin, which LeRobot does without."""
+    """Both policies have all cores. Ours shares them with the twin, which LeRobot does without."""
     alike = {
         'controller.engine': settings.controller.engine,
-        'controller.threads': max(1, len(os.sched_getaffinity(0)) - 1),
+        'controller.threads': len(os.sched_getaffinity(0)),
+        'controller.inference_rate': settings.controller.inference_rate,
         'foreign.lerobot_python': settings.foreign.lerobot_python,
     }
     checkpoint, exported = example(make_settings(alike))

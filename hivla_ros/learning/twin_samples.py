@@ -1,5 +1,6 @@
 """Policy samples from the twin, labelled by the scripted expert with actions and reasoning."""
 
+import functools
 import itertools
 import logging
 import random
@@ -23,6 +24,7 @@ from hivla_ros.sim.cameras import WORKSPACE_CROP, TwinCameras
 from hivla_ros.sim.expert import RATE
 from hivla_ros.sim.layouts import layout
 from hivla_ros.sim.practice import FIRST_TRAINING_SEED, Moment, odd_layout, practise
+from hivla_ros.sim.recasting import Recaster, errand
 from hivla_ros.sim.scene import Scene
 from hivla_ros.sim.scene_tasks import SceneWriter
 from hivla_ros.sim.tasks import Placement, TaskWriter
@@ -32,6 +34,8 @@ log = logging.getLogger(__name__)
 _REWORDED = 0.5
 _WHOLE_TASKS, _IN_THE_TASKS_WORDS = 0.4, 0.7
 """Of episodes, and of their samples. So the flat agent has a policy that was trained for it."""
+_RECAST, _SAMPLES_PER_CAST = 0.5, 300
+"""With several scenes, the share of samples for which they swap things."""
 
 
 def policy_views(rig: Rig) -> dict[str, View]:
@@ -44,8 +48,9 @@ def policy_views(rig: Rig) -> dict[str, View]:
 
 
 def twin_source(rig: Rig, scenes: Sequence[Scene]) -> Source:
-    """Unseen pairings are not listed: asked for one, a policy may carry out another command."""
-    commands = list(dict.fromkeys(s.command for scene in scenes for s in scene.trained_placements))
+    """Unseen pairings are listed only if recast scenes can teach a policy to combine names."""
+    steps = (s.placements.values() if len(scenes) > 1 else s.trained_placements for s in scenes)
+    commands = list(dict.fromkeys(step.command for step in itertools.chain(*steps)))
     return Source(rig.name, policy_views(rig), rig.joints, RATE, commands)
 
 
@@ -56,7 +61,8 @@ class TwinCollector:
         self, rig: Rig, scenes: Sequence[Scene], samples: Table, size: tuple[int, int], run: Run
     ) -> None:
         names = sorted({name for scene in scenes for name in scene.things})
-        self._stages = [_Stage(rig, scene, size, names) for scene in scenes]
+        self._stage = functools.partial(_Stage, rig, size, names)
+        self._scenes, self._recaster = scenes, Recaster(rig, scenes)
         self._samples, self._run, self._kept = samples, run, len(samples)
         samples.resize(0)
         run.team.wait()
@@ -64,24 +70,32 @@ class TwinCollector:
     def collect(self, count: int, learner: Policy | None = None) -> None:
         """Add samples. With a `learner` driving, they are the states that its errors lead to."""
         samples, team, first = self._samples, self._run.team, len(self._samples)
-        if first + count > self._kept:
-            rows = np.array_split(np.arange(first, first + count), team.size)[team.rank]
-            # A scene with more tasks gets more samples.
-            shares = np.cumsum([len(stage.scene.tasks) + 2 for stage in self._stages])
-            parts = np.split(rows, len(rows) * shares[:-1] // shares[-1])
-            for stage, part in zip(self._stages, parts, strict=True):
-                if len(part):
-                    self._fill(stage, part.tolist(), learner)
-            team.wait()
         samples.resize(first + count)
-        if team.leads and first + count > self._kept:
+        if first + count <= self._kept:
+            return
+        rows = np.array_split(np.arange(first, first + count), team.size)[team.rank]
+        # A scene with more tasks gets more samples.
+        shares = np.cumsum([len(scene.tasks) + 2 for scene in self._scenes])
+        parts = np.split(rows, len(rows) * shares[:-1] // shares[-1])
+        for scene, part in zip(self._scenes, parts, strict=True):
+            if team.leads:
+                log.info('%d samples with the %s', len(part), ', '.join(scene.things))
+            casts = int(len(part) * _RECAST / _SAMPLES_PER_CAST) * (len(self._scenes) > 1)
+            own = len(part) - casts * _SAMPLES_PER_CAST
+            for number, block in enumerate(
+                np.split(part, range(own, len(part), _SAMPLES_PER_CAST))
+            ):
+                if len(block):
+                    self._fill(scene, number > 0, block.tolist(), learner)
+        team.wait()
+        if team.leads:
             samples.seal()
 
-    def _fill(self, stage: '_Stage', rows: list[int], learner: Policy | None) -> None:
-        if self._run.team.leads:
-            log.info('%d samples with the %s', len(rows), ', '.join(stage.scene.things))
+    def _fill(self, scene: Scene, recast: bool, rows: list[int], learner: Policy | None) -> None:
         rng = np.random.default_rng([FIRST_TRAINING_SEED + self._run.seed, rows[0]])
-        for row, sample in zip(rows, stage.samples(rng, rows[0], learner), strict=False):
+        words = random.Random(int(rng.integers(2**63)))
+        stage = self._stage(self._recaster.recast(scene, words) if recast else scene, recast)
+        for row, sample in zip(rows, stage.samples(rng, words, rows[0], learner), strict=False):
             self._samples.put(row, sample)
 
 
@@ -94,16 +108,22 @@ def _grain(view: View, size: tuple[int, int]) -> int:
 class _Stage:
     """One scene's endless supply of samples."""
 
-    def __init__(self, rig: Rig, scene: Scene, size: tuple[int, int], names: list[str]) -> None:
-        self.scene, self._twin = scene, Twin(rig, scene=scene)
+    def __init__(
+        self, rig: Rig, size: tuple[int, int], names: list[str], scene: Scene, is_recast: bool
+    ) -> None:
+        self.scene, self._twin, self._is_recast = scene, Twin(rig, scene=scene), is_recast
         self._cameras, self._views = TwinCameras(self._twin), policy_views(rig)
         self._size, self._names, self._projection = size, names, Projection(rig)
         self._grains = [(name, _grain(view, size)) for name, view in self._views.items()]
 
     def samples(
-        self, rng: np.random.Generator, first_episode: int, learner: Policy | None
+        self,
+        rng: np.random.Generator,
+        words: random.Random,
+        first_episode: int,
+        learner: Policy | None,
     ) -> Iterator[dict[str, Array]]:
-        twin, scene, words = self._twin, self.scene, random.Random(int(rng.integers(2**63)))
+        twin, scene = self._twin, self.scene
         writer = SceneWriter(scene, words, 'trained')
         reworded = TaskWriter(words, 'trained') if scene.is_like('cups') else writer
         tasks = [name for name, task in scene.tasks.items() if not task.say or task.say.trained]
@@ -116,7 +136,9 @@ class _Stage:
         for episode in itertools.count(first_episode):
             task = words.choice(tasks) if tasks and rng.random() < _WHOLE_TASKS else None
             steps = writer.listed(task).steps if task else ()
-            poses = odd_layout(rng, scene=scene) if task is None else layout(scene, rng)
+            if self._is_recast and not task:
+                steps = errand(scene, words)
+            poses = layout(scene, rng) if steps else odd_layout(rng, scene=scene)
             for moment in practise(twin, poses, rng, drive, steps):
                 asked, text = (moment.placement,), moment.placement.command
                 if task and rng.random() < _IN_THE_TASKS_WORDS:

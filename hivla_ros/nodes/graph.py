@@ -94,6 +94,8 @@ class Graph:
     def __init__(self, settings: Settings, folder: Path, job: Job = 'autonomy') -> None:
         self.names, self.folder = node_names(settings, job), folder
         self.processes: dict[str, subprocess.Popen[str]] = {}
+        self.start_up: dict[str, float] = {}
+        """How many seconds each node last took to come up."""
         # The detector waits for its model on its only thread.
         slow = {'detector': settings.detector.reply_timeout}
         self.attendance = Attendance({name: PATIENCE + slow.get(name, 0) for name in self.names})
@@ -192,6 +194,7 @@ class Graph:
 
     def _relay(self, name: str, process: subprocess.Popen[str]) -> None:
         assert process.stdout is not None
+        started = time.monotonic()
         with process.stdout as output:
             for line in output:
                 # With a full disk the line is lost. If we stopped reading, the node would be too.
@@ -202,7 +205,7 @@ class Graph:
                     file.write(line)
                 level, _, text = line.strip().partition(' ')
                 if level == 'READY':
-                    self._ready[name] = process
+                    self.start_up[name], self._ready[name] = time.monotonic() - started, process
                 elif level == 'ERROR':
                     self._errors[name] = text
                 elif level == HANDOVER:

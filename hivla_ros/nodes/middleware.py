@@ -12,6 +12,7 @@ import socket
 from pathlib import Path
 
 from hivla_ros.contract.errors import BadInputError
+from hivla_ros.contract.findings import Finding
 from hivla_ros.nodes import second_host, surroundings
 
 log = logging.getLogger(__name__)
@@ -89,8 +90,7 @@ def claim_domain() -> socket.socket:
     return claim
 
 
-def findings() -> list[tuple[bool, str, str, str]]:
-    """Whether each is in order, its subject, what was found, and the remedy if it is not."""
+def findings() -> list[Finding]:
     drivers = sorted(surroundings.running_drivers().items())
     return [
         *surroundings.judge_shell(_USERS_SHELL),

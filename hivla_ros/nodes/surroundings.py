@@ -5,7 +5,8 @@ import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+
+from hivla_ros.contract.findings import Finding, judged
 
 RMW = 'rmw_fastrtps_cpp'
 PROFILE_VARIABLES = ('FASTRTPS_DEFAULT_PROFILES_FILE', 'FASTDDS_DEFAULT_PROFILES_FILE')
@@ -16,13 +17,6 @@ VARIABLES = ('RMW_IMPLEMENTATION', 'ROS_DOMAIN_ID', *_DISCOVERY_VARIABLES)
 _SHARED_MEMORY_MIB = 512
 _RESTART = 'Rest the arms first: a driver that restarts drops its arm.'
 Environment = Mapping[str, str]
-
-
-class Finding(NamedTuple):
-    ok: bool
-    subject: str
-    found: str
-    remedy: str = ''
 
 
 def domain_of(environment: Environment) -> int | None:
@@ -54,49 +48,54 @@ def judge_driver(name: str, driver: Environment | None, shell: Environment) -> F
     subject = f'driver {name}'
     if driver is None:
         found = 'It runs as another user, so its settings cannot be read.'
-        return Finding(False, subject, found, f'Run both as one user, to share memory. {_RESTART}')
+        return Finding(
+            'problem', subject, found, f'Run both as one user, to share memory. {_RESTART}'
+        )
     for finding in judge_shell(driver):
-        if not finding.ok:
-            return Finding(False, subject, finding.found, f'{finding.remedy} {_RESTART}')
+        if finding.level == 'problem':
+            return Finding('problem', subject, finding.found, f'{finding.remedy} {_RESTART}')
     if (domain := domain_of(driver)) != domain_of(shell):
         found = f'It is in domain {domain}, and this shell is not.'
-        return Finding(False, subject, found, f'Set ROS_DOMAIN_ID={domain} in this shell.')
+        return Finding('problem', subject, found, f'Set ROS_DOMAIN_ID={domain} in this shell.')
     differences = [
         f'{key} is {driver.get(key) or "unset"} there and {shell.get(key) or "unset"} here'
         for key in _DISCOVERY_VARIABLES
         if driver.get(key, '') != shell.get(key, '')
     ]
-    return Finding(True, subject, f'{"; ".join(differences) or "Set up as this shell is"}.')
+    return Finding('ok', subject, f'{"; ".join(differences) or "Set up as this shell is"}.')
 
 
 def judge_shared_memory(folder: Path) -> Finding:
     free = shutil.disk_usage(folder).free >> 20 if folder.is_dir() else 0
-    ok = free >= _SHARED_MEMORY_MIB
     remedy = f'Pictures need {_SHARED_MEMORY_MIB} MiB. Give a container `--ipc=host`.'
-    return Finding(ok, 'shared memory', f'{folder} has {free} MiB free.', '' if ok else remedy)
+    return judged(
+        free >= _SHARED_MEMORY_MIB, 'shared memory', f'{folder} has {free} MiB free.', remedy
+    )
 
 
 def _middleware(environment: Environment) -> Finding:
     chosen = environment.get('RMW_IMPLEMENTATION') or RMW
     if chosen.startswith('rmw_fastrtps'):
-        return Finding(True, 'middleware', f'Fast DDS ({chosen}).')
+        return Finding('ok', 'middleware', f'Fast DDS ({chosen}).')
     found = f'RMW_IMPLEMENTATION is {chosen}, whose services do not work with our Fast DDS.'
-    return Finding(False, 'middleware', found, f'Set it to {RMW} for the drivers and ROS tools.')
+    return Finding(
+        'problem', 'middleware', found, f'Set it to {RMW} for the drivers and ROS tools.'
+    )
 
 
 def _discovery(environment: Environment) -> Finding:
     if (domain := domain_of(environment)) is None:
         found = f'ROS_DOMAIN_ID is {environment["ROS_DOMAIN_ID"]!r:.40}.'
-        return Finding(False, 'discovery', found, 'Set it to a number from 0 to 232.')
+        return Finding('problem', 'discovery', found, 'Set it to a number from 0 to 232.')
     given = {key: environment[key] for key in _DISCOVERY_VARIABLES if environment.get(key)}
     for key, value in given.items():
         if key in SERVER_VARIABLES or (key, value) == (_RANGE, 'OFF'):
             found = f'{key} is {value}, which turns off the discovery that our nodes use.'
-            return Finding(False, 'discovery', found, 'Unset it for the drivers and ROS tools.')
+            return Finding('problem', 'discovery', found, 'Unset it for the drivers and ROS tools.')
     found = ', '.join([f'Domain {domain}', *(f'{key}={value}' for key, value in given.items())])
     if given.keys() & PROFILE_VARIABLES:
         found += '. Our nodes ignore that profile; it must allow UDP on 127.0.0.1'
-    return Finding(True, 'discovery', f'{found}.')
+    return Finding('ok', 'discovery', f'{found}.')
 
 
 def _words(path: Path) -> list[str]:

@@ -39,9 +39,13 @@ def _problems(scene: Scene, rig: Rig) -> Iterator[str]:
             yield f'The {name} cannot be grasped: {reason}.'
     reach = Reach(rig, scene)
     for step in scene.placements.values():
-        yield from _misfits(scene, step)
-        yield from _out_of_reach(scene, reach, step)
+        yield from step_problems(scene, reach, step)
     yield from _unsettled(Twin(rig, scene=scene))
+
+
+def step_problems(scene: Scene, reach: Reach, step: Placement) -> Iterator[str]:
+    yield from _misfits(scene, step)
+    yield from _out_of_reach(scene, reach, step)
 
 
 def _why_ungraspable(thing: Thing) -> str:

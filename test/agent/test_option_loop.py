@@ -100,6 +100,13 @@ def test_a_silent_gate_ends_the_task(host):
     assert 'gate has fallen silent' in host.loop.status.reason
 
 
+def test_a_planner_that_was_frozen_does_not_blame_the_gate(host):
+    host.decide(GO)
+    host.now += 3
+    host.send(loop.Tick())
+    assert host.loop.status.outcome == 'failed' and 'planner was held up' in host.loop.status.reason
+
+
 def test_an_empty_task_is_refused_without_asking(host):
     host.send(loop.NewTask('  '))
     assert host.loop.status.outcome == 'refused' and len(host.all(loop.AskPlanner)) == 1

@@ -10,7 +10,7 @@ from hivla_ros.nodes import surroundings
 
 
 def problems(shell):
-    return [finding for finding in surroundings.judge_shell(shell) if not finding.ok]
+    return [finding for finding in surroundings.judge_shell(shell) if finding.level != 'ok']
 
 
 @pytest.mark.parametrize(
@@ -38,15 +38,15 @@ def test_usual_shells_are_in_order(shell):
 )
 def test_a_setting_that_hides_us_is_named_in_the_shell_and_in_a_driver(key, value):
     for finding in (*problems({key: value}), surroundings.judge_driver('/a', {key: value}, {})):
-        assert not finding.ok and key in finding.found and value in finding.found
+        assert finding.level == 'problem' and key in finding.found and value in finding.found
     assert len(problems({key: value})) == 1 and 'drops its arm' in finding.remedy
 
 
 def test_a_driver_is_compared_with_the_shell():
     elsewhere = surroundings.judge_driver('/a', {'ROS_DOMAIN_ID': '5'}, {})
-    assert not elsewhere.ok and 'ROS_DOMAIN_ID=5' in elsewhere.remedy
+    assert elsewhere.level == 'problem' and 'ROS_DOMAIN_ID=5' in elsewhere.remedy
     local = surroundings.judge_driver('/a', {'ROS_LOCALHOST_ONLY': '1', 'ROS_DOMAIN_ID': '0'}, {})
-    assert local.ok and 'ROS_LOCALHOST_ONLY is 1 there and unset here' in local.found
+    assert local.level == 'ok' and 'ROS_LOCALHOST_ONLY is 1 there and unset here' in local.found
     assert 'another user' in surroundings.judge_driver('/a', None, {}).found
 
 
@@ -69,7 +69,7 @@ def test_a_containers_default_shared_memory_is_too_small(tmp_path, monkeypatch):
     for mebibytes, ok in ((64, False), (512, True)):
         usage = SimpleNamespace(free=mebibytes << 20)
         monkeypatch.setattr('shutil.disk_usage', lambda _, usage=usage: usage)
-        assert surroundings.judge_shared_memory(tmp_path).ok == ok
+        assert surroundings.judge_shared_memory(tmp_path).level == ('ok' if ok else 'problem')
 
 
 def test_findings_judge_the_shell_as_it_was_before_we_configured_it():
@@ -80,5 +80,7 @@ def test_findings_judge_the_shell_as_it_was_before_we_configured_it():
     shell = {'RMW_IMPLEMENTATION': 'rmw_cyclonedds_cpp', 'ROS_DISCOVERY_SERVER': '127.0.0.1'}
     printed = subprocess.check_output([sys.executable, '-c', script], env=os.environ | shell)
     findings, server = json.loads(printed)
-    assert {'middleware', 'discovery'} <= {subject for ok, subject, *_ in findings if not ok}
+    assert {'middleware', 'discovery'} <= {
+        subject for level, subject, *_ in findings if level != 'ok'
+    }
     assert server is None
