@@ -45,7 +45,7 @@ LEAST_RANGE = 0.5
 """Radians that the pictures must move an action. A policy that ignores them forgives any error."""
 _QUIET = 0.1
 """Other work slows LeRobot far more than us, so a run beside more of it cannot pass."""
-_WARM_UPS, _LEAST_CALLS, _MOST_CALLS, _EXPORT_FRAMES, _RANGE_FRAMES = 2, 5, 40, 24, 8
+_WARM_UPS, _LEAST_CALLS, _MOST_CALLS, _EXPORT_FRAMES, _RANGE_FRAMES = 2, 5, 40, 48, 8
 _COMMAND = 'put the red cube in the blue cup'
 
 

@@ -9,9 +9,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from hivla_ros.contract.arrays import Array
 
-_PATCHES, _ROWS, _KEPT_ROWS = 2000, 256, 8
-_MAX_PATCH = 1200
-"""Wider products are slow to measure, and their weights' rounding does less harm."""
+_ROWS, _KEPT_ROWS = 1000, 8
+_MAX_WIDTH = 4608
+"""That of a ResNet's widest product. The cost of using moments grows with its cube."""
+_DOUBT = 0.03
+"""Moments from few rows miss directions that other frames will have, so all get this share."""
 
 
 class Flow:
@@ -20,8 +22,8 @@ class Flow:
     def __init__(self, kernel: tuple[int, ...] | None) -> None:
         self._kernel, self._rng = kernel, np.random.default_rng(0)
         self._lows, self._highs, self._means = list[Array](), list[Array](), list[Array]()
-        self.is_bytes = True
-        self.moments: Array | None = None
+        self._moments: Array | None = None
+        self._count = 0
         self.some_rows = list[Array]()
 
     def add(self, tensor: Array) -> None:
@@ -30,27 +32,36 @@ class Flow:
         self._lows.append(rows.min(others))
         self._highs.append(rows.max(others))
         self._means.append(rows.mean(others, float))
-        self.is_bytes = self.is_bytes and bool((rows == rows.astype(np.int8)).all())
         if not self._kernel:
             flat = rows.reshape(-1, rows.shape[-1])
             chosen = flat[self._rng.permutation(len(flat))[:_ROWS]]
             self.some_rows += list(chosen[:_KEPT_ROWS].copy())
-            if flat.shape[1] <= _MAX_PATCH:
-                self._add_moments(chosen - self._means[0])  # The bias makes up for the mean.
-        elif rows.shape[-1] * np.prod(self._kernel) <= _MAX_PATCH:
+            if flat.shape[1] <= _MAX_WIDTH:
+                # The bias makes up for the mean.
+                self._add_moments(chosen - self._means[0].astype(chosen.dtype))
+        elif rows.shape[-1] * np.prod(self._kernel) <= _MAX_WIDTH:
             margins = [(0, 0), *((side // 2, side // 2) for side in self._kernel)]
             windows = sliding_window_view(np.pad(tensor[0], margins), self._kernel, (1, 2))
-            down, across = (self._rng.integers(side, size=_PATCHES) for side in windows.shape[1:3])
-            self._add_moments(windows[:, down, across].swapaxes(0, 1).reshape(_PATCHES, -1))
+            chosen = self._rng.permutation(windows.shape[1] * windows.shape[2])[:_ROWS]
+            down, across = np.divmod(chosen, windows.shape[2])
+            self._add_moments(windows[:, down, across].swapaxes(0, 1).reshape(len(chosen), -1))
 
     def _add_moments(self, rows: Array) -> None:
-        self.moments = rows.T @ rows + (0 if self.moments is None else self.moments)
+        self._moments = rows.T @ rows + (0 if self._moments is None else self._moments)
+        self._count += len(rows)
+
+    @property
+    def moments(self) -> Array | None:
+        if self._moments is None:
+            return None
+        doubt = _DOUBT * len(self._moments) / self._count
+        return self._moments + doubt * np.diag(self._moments.diagonal())
 
     @property
     def centre(self) -> Array:
         """What to take off each channel before rounding. A convolution pads with true zeros."""
         low, high = np.min(self._lows, 0), np.max(self._highs, 0)
-        if self._kernel or self.is_bytes:
+        if self._kernel:
             return np.zeros_like(low)
         # The same place in every channel's range, so that one zero point suits them all.
         return low + (high - low) * (self.mean - low).sum() / ((high - low).sum() + 1e-12)

@@ -30,8 +30,10 @@ def preround(source: Path, target: Path, inputs: Iterable[Mapping[str, Array]]) 
     measure(model, [(node.input[0], flow) for node, flow in zip(nodes, flows, strict=True)], inputs)
     for node, flow in zip(nodes, flows, strict=True):
         weights, *bias = (numpy_helper.to_array(constants[name]) for name in node.input[1:])
-        if weights.shape[1] == len(flow.mean):  # Not one with groups.
-            rounded = _round(weights, bias[0] if bias else np.zeros(len(weights), 'f'), flow)
+        # Not one with groups, nor one too wide to measure.
+        if weights.shape[1] == len(flow.mean) and (moments := flow.moments) is not None:
+            offsets = bias[0] if bias else np.zeros(len(weights), 'f')
+            rounded = _round(weights, offsets, flow.mean, moments)
             for index, values in enumerate(rounded[: 1 + len(bias)], 1):
                 # Under a new name, since an exporter lets equal constants share one.
                 node.input[index] = name = f'{node.output[0]}/bf16_{index}'
@@ -45,18 +47,11 @@ def nearest_bf16(values: Array) -> Array:
     return ((bits + np.uint32(0x8000)) & np.uint32(0xFFFF0000)).view(np.float32)
 
 
-def _round(weights: Array, bias: Array, flow: Flow) -> tuple[Array, Array]:
+def _round(weights: Array, bias: Array, usual: Array, moments: Array) -> tuple[Array, Array]:
     """The engine rounds the bias too, and the weights make up for that on the usual input."""
     columns, kept = weights.reshape(len(weights), -1).T.astype(float), nearest_bf16(bias)
-    mean, owed = np.repeat(flow.mean, weights[0, 0].size), (bias - kept).astype(float)
+    mean, owed = np.repeat(usual, weights[0, 0].size), (bias - kept).astype(float)
     reserve = _RESERVE * mean @ mean + 1e-12
-    if flow.moments is None:
-        remaining = np.cumsum(mean[::-1] ** 2)[::-1] + reserve
-        for column, usual, rest in zip(columns, mean, remaining, strict=True):
-            rounded = nearest_bf16(column + owed * usual / rest)
-            owed += (column - rounded) * usual
-            column[:] = rounded
-    else:
-        columns += np.outer(mean, owed) / (mean @ mean + reserve)
-        columns = round_in_turn(columns, flow.moments, nearest_bf16)
+    columns += np.outer(mean, owed) / (mean @ mean + reserve)
+    columns = round_in_turn(columns, moments, nearest_bf16)
     return columns.T.reshape(weights.shape).astype(np.float32), kept

@@ -94,9 +94,7 @@ class _Editor:
         ]
         sizes = [(node, math.prod(d)) for node, d in shapes if len(d) == ranks[node.op_type]]
         least = _MIN_SHARE * max((size for _, size in sizes), default=0)
-        # The first convolution reads bytes, which lose nothing.
-        first = next((node for node, _ in sizes if node.op_type == 'Conv'), None)
-        return [node for node, size in sizes if size >= least or node is first]
+        return [node for node, size in sizes if size >= least]
 
     def _key(self, node: onnx.NodeProto) -> tuple[str, tuple[int, ...] | None]:
         return node.input[0], tuple(self._constants[node.input[1]].dims[2:]) or None
@@ -110,17 +108,15 @@ class _Editor:
                 self._nodes.append(node)
                 continue
             flow, grid = self.flows[self._key(node)], grids[source := node.input[0]]
-            if not flow.is_bytes and (node.output[0] in early or self._is_noisy(node, flow, grid)):
+            if node.output[0] in early or self._is_noisy(node, flow, grid):
                 self._nodes.append(node)
                 continue
             if source not in rounded:
-                rounded[source] = self._round_input(node, flow, grid)
+                rounded[source] = self._round_input(node, grid)
             self._product(node, flow, rounded[source], grid)
         replace_nodes(self._graph, self._nodes, list(self._constants.values()))
 
     def _grid(self, name: str, flow: Flow) -> _Grid:
-        if flow.is_bytes:
-            return _Grid(flow.centre, np.ones(len(flow.mean)), 1.0, 128)
         readers = [node for node in self._products.values() if node.input[0] == name]
         heft = _floored(np.max([np.abs(self._weights(node)).max((0, 2)) for node in readers], 0))
         share = _SMOOTHING[readers[0].op_type]
@@ -139,12 +135,10 @@ class _Editor:
         noise = np.linalg.norm(weights * grid.factors) * grid.step / math.sqrt(12)
         return bool(noise > _MAX_NOISE * usual)
 
-    def _round_input(self, node: onnx.NodeProto, flow: Flow, grid: _Grid) -> str:
-        name = source = node.input[0]
-        if not flow.is_bytes:
-            shape = (1, -1, 1, 1) if node.op_type == 'Conv' else (-1,)
-            scale = self._constant(f'{name}/by', 1 / grid.factors.reshape(shape))
-            source = self._add('Mul', [name, scale], f'{name}/even')
+    def _round_input(self, node: onnx.NodeProto, grid: _Grid) -> str:
+        name, shape = node.input[0], (1, -1, 1, 1) if node.op_type == 'Conv' else (-1,)
+        scale = self._constant(f'{name}/by', 1 / grid.factors.reshape(shape))
+        source = self._add('Mul', [name, scale], f'{name}/even')
         if grid.centre.any():
             offset = self._constant(f'{name}/offset', -grid.centre / grid.factors)
             source = self._add('Add', [source, offset], f'{name}/centred')
@@ -159,7 +153,8 @@ class _Editor:
         name, is_conv, factors = node.output[0], node.op_type == 'Conv', grid.factors
         weights = self._weights(node) * factors[:, None]
         spread = np.repeat(factors, weights.shape[2])
-        moments = None if flow.moments is None else flow.moments / np.outer(spread, spread)
+        if (moments := flow.moments) is not None:
+            moments /= np.outer(spread, spread)
         integers, step = round_weights(weights.reshape(len(weights), -1), moments)
         # Centring and rounding shift each output's mean, which the bias takes back.
         kept = (integers * step[:, None]).reshape(weights.shape).sum(2)

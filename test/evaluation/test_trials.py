@@ -289,3 +289,9 @@ def test_leaving_right_behind_a_confirmation_moves_nothing(typing, keys):
 def test_a_pipe_cannot_confirm_a_move_of_real_arms(typing):
     with pytest.raises(BadInputError, match='person at a terminal'):
         Terminal(True)
+
+
+def test_blind_variants_may_not_keep_the_notes_of_everyday_runs():
+    server = {'planner.server': 'http://127.0.0.1:1/v1'}
+    with pytest.raises(BadInputError, match='its own agent.notes file'):
+        plan_of(**server, **{'agent.notes': 'on'})

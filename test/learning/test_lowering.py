@@ -85,7 +85,7 @@ def test_auto_lowers_as_many_last_blocks_as_the_tolerance_allows(lowering, monke
     assert sum(ROUNDED_FROM in node.output for node in nodes) == 1
 
 
-@pytest.mark.parametrize('channels', [8, 160])  # The second is too wide for its moments.
+@pytest.mark.parametrize('channels', [8, 160])
 def test_prerounding_errs_far_less_than_rounding_to_the_nearest(channels, tmp_path):
     rng = np.random.default_rng(0)
 

@@ -60,8 +60,7 @@ def write_graphs(policy: Any, writer: GraphWriter) -> dict[str, Any]:
     def tokens(maps: Tensor) -> Tensor:
         return maps.flatten(2).transpose(1, 2)
 
-    stem, model.backbone['conv1'] = model.backbone['conv1'], nn.Identity()
-    features = writer.write_cameras([encode] * len(writer.cameras), stem=stem)
+    features = writer.write_cameras([encode] * len(writer.cameras))
     places = [tokens(model.encoder_cam_feat_pos_embed(maps)) for maps in features.values()]
     position = torch.cat([model.encoder_1d_feature_pos_embed.weight[None], *places], 1)
     latent = model.encoder_latent_input_proj(torch.zeros(1, 1, config.latent_dim))

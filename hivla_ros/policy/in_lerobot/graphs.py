@@ -52,10 +52,7 @@ class GraphWriter:
         return stage(*inputs.values())
 
     def write_cameras(
-        self,
-        encoders: Sequence[Callable[[Tensor], Tensor]],
-        history: int = 1,
-        stem: nn.Conv2d | None = None,
+        self, encoders: Sequence[Callable[[Tensor], Tensor]], history: int = 1
     ) -> dict[str, Tensor]:
         """From a frame's bytes to its features. Cameras that are treated alike share a graph."""
         written: dict[str, tuple[str, Tensor]] = {}
@@ -65,7 +62,7 @@ class GraphWriter:
             if likeness not in written:
                 name = f'camera_{len(written)}'
                 image = torch.zeros((*camera['size'][::-1], 3), dtype=torch.uint8)
-                stage = _from_bytes(encode, camera['gain'], camera['bias'], stem)
+                stage = _from_bytes(encode, camera['gain'], camera['bias'])
                 written[likeness] = name, self.write(name, stage, {'image': image}, ['features'])
             name, example = written[likeness]
             self.camera_graphs.append(name)
@@ -74,20 +71,8 @@ class GraphWriter:
 
 
 def _from_bytes(
-    encode: Callable[[Tensor], Tensor], gain: list[float], bias: list[float], stem: Any
+    encode: Callable[[Tensor], Tensor], gain: list[float], bias: list[float]
 ) -> Callable[[Tensor], Tensor]:
-    """`stem` is a convolution that comes before `encode`."""
     scale, shift = (torch.tensor(values).view(1, 3, 1, 1) for values in (gain, bias))
     scale = scale / 255
-    if stem is None:
-        return lambda image: encode(image.float()[None].permute(0, 3, 1, 2) * scale + shift)
-    # With the normalisation in the weights, the pixels stay whole numbers, which bfloat16 and INT8
-    # hold exactly. The shift is a fourth, constant channel, so that padding leaves it out.
-    constant = (stem.weight * (128 * scale + shift)).sum(1, keepdim=True) / 127
-    weight = torch.cat([stem.weight * scale, constant], 1)
-
-    def run(image: Tensor) -> Tensor:
-        pixels = nn.functional.pad(image.float()[None] - 128, (0, 1), value=127).permute(0, 3, 1, 2)
-        return encode(nn.functional.conv2d(pixels, weight, stem.bias, stem.stride, stem.padding))
-
-    return run
+    return lambda image: encode(image.float()[None].permute(0, 3, 1, 2) * scale + shift)
