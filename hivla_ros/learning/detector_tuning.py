@@ -2,7 +2,8 @@
 
 import itertools
 import logging
-from collections.abc import Iterator, Sequence
+import random
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -19,35 +20,55 @@ from hivla_ros.rig.description import Rig
 from hivla_ros.rig.projection import Projection
 from hivla_ros.sim.cameras import WORKSPACE_CROP, TwinCameras
 from hivla_ros.sim.practice import FIRST_TRAINING_SEED
+from hivla_ros.sim.recasting import Recaster
 from hivla_ros.sim.scene import Scene
 from hivla_ros.sim.twin import Twin
 
 log = logging.getLogger(__name__)
 STEPS = 4500
 CAMERA = 'cam_high'
-_PICTURES_A_STEP, _ANSWER_STEPS, _REPAINTED = 3, 250, 0.3
+_PICTURES_A_STEP, _ANSWER_STEPS = 3, 250
+_TABLE_REPAINTED, _PLACES_REPAINTED = 0.3, 0.45
+_CASTS_TRIED, _PICTURES_A_CAST = 5, 45
+"""With several scenes, each step adds one more picture, of a scene in which they swap things."""
 
 
 def examples(
-    twin: Twin, verdicts: TwinVerdicts, view: View, count: int, seed: Sequence[int]
+    twin: Twin, verdicts: TwinVerdicts, view: View, shares: Mapping[Use, int], seed: Sequence[int]
 ) -> Iterator[tuple[Images, Truth]]:
     cameras, projection = TwinCameras(twin), Projection(twin.rig)
-    stage, paint = twin.model.geom_bodyid == 0, twin.model.geom_rgba.copy()
+    colours, bodies = twin.model.geom_rgba, twin.model.geom_bodyid
+    fixed = [twin.model.body(n).id for n in twin.scene.places if n not in twin.scene.items]
+    paint = colours.copy()
 
     def project(points: Array) -> Array:
         return view.fractions(projection.pixels(CAMERA, twin.joints, points))
 
-    # The language model sees pictures new to the connector, and so learns how far to trust it.
-    shares: dict[Use, int] = {'connector': count, 'language': count // 10, 'held_out': count // 12}
     for part, (use, share) in enumerate(shares.items()):
         rng = np.random.default_rng([*seed, part])
         for _ in zip(range(share), sights(twin, rng), strict=False):
-            twin.model.geom_rgba[:] = paint
-            if use == 'connector' and rng.random() < _REPAINTED:
-                # A thing must be known by its own looks, whatever it lies on.
-                tint = rng.uniform(0.3, 1.2) * rng.uniform(0.4, 1, 3) ** rng.uniform(0, 1.5)
-                twin.model.geom_rgba[stage, :3] = tint.clip(0, 1)
-            yield {CAMERA: cameras.render(CAMERA)}, verdicts.truth(twin, use, project, rng)
+            colours[:], truth = paint, verdicts.truth(twin, use, project, rng)
+            # A thing must be known by its own looks, whatever it lies on or in.
+            if use == 'connector' and rng.random() < _TABLE_REPAINTED:
+                colours[bodies == 0, :3] = _tint(rng)
+            if use == 'connector' and rng.random() < _PLACES_REPAINTED:
+                for body in fixed:
+                    for colour in np.unique(paint[bodies == body], axis=0):
+                        colours[(bodies == body) & (paint == colour).all(1), :3] = _tint(rng)
+                truth = verdicts.with_places_unknown(truth)
+            yield {CAMERA: cameras.render(CAMERA)}, truth
+
+
+def _tint(rng: np.random.Generator) -> Array:
+    return (rng.uniform(0.3, 1.2) * rng.uniform(0.25, 1, 3) ** rng.uniform(0, 1.5)).clip(0, 1)
+
+
+def recast_scenes(rig: Rig, scenes: Sequence[Scene], rng: random.Random) -> Iterator[Scene]:
+    """Those in which every thing has a pairing, since any other would be labelled as missing."""
+    recaster = Recaster(rig, scenes)
+    for scene in itertools.cycle(scenes):
+        casts = (recaster.recast(scene, rng) for _ in range(_CASTS_TRIED))
+        yield next((c for c in casts if c.things.keys() == {*c.items, *c.places}), scene)
 
 
 def out_of_view(rig: Rig, scene: Scene, view: View) -> list[str]:
@@ -79,11 +100,17 @@ def tune_detector(
         readings=list(map(verdicts.reading, verdicts.steps.values())),
     )  # fmt: skip
     each = max(24, _PICTURES_A_STEP * steps // len(scenes))
+    # The language model sees pictures new to the connector, and so learns how far to trust it.
+    shares: dict[Use, int] = {'connector': each, 'language': each // 10, 'held_out': each // 12}
+    lessons = [(scene, shares) for scene in scenes]
+    casts = (len(scenes) > 1) * steps // _PICTURES_A_CAST
+    for recast in itertools.islice(recast_scenes(rig, scenes, random.Random(run.seed)), casts):
+        lessons.append((recast, {'connector': _PICTURES_A_CAST}))
     pictures = (
         example
-        for index, scene in enumerate(scenes)
+        for index, (scene, wanted) in enumerate(lessons)
         for example in examples(
-            Twin(rig, scene=scene), verdicts, view, each, (FIRST_TRAINING_SEED + run.seed, index)
+            Twin(rig, scene=scene), verdicts, view, wanted, (FIRST_TRAINING_SEED + run.seed, index)
         )
     )
     return fit_detector(config, pictures, run, steps, min(steps, _ANSWER_STEPS))

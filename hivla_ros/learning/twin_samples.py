@@ -94,7 +94,8 @@ class TwinCollector:
     def _fill(self, scene: Scene, recast: bool, rows: list[int], learner: Policy | None) -> None:
         rng = np.random.default_rng([FIRST_TRAINING_SEED + self._run.seed, rows[0]])
         words = random.Random(int(rng.integers(2**63)))
-        stage = self._stage(self._recaster.recast(scene, words) if recast else scene, recast)
+        cast = self._recaster.recast(scene, words) if recast else scene
+        stage = self._stage(cast, cast is not scene)
         for row, sample in zip(rows, stage.samples(rng, words, rows[0], learner), strict=False):
             self._samples.put(row, sample)
 

@@ -7,6 +7,7 @@ rests, and that is within its place, so a pair that was never shown is judged li
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -78,9 +79,10 @@ class TwinVerdicts:
         scene, placed = twin.scene, twin.placed()
         centres = {name: twin.data.body(name).xipos for name in scene.things}
         there = {n: c for n, c in centres.items() if c[2] > twin.rig.table_height + _FALLEN}
-        items, places = (
-            {n: there[n] for n in names if n in there} for names in (scene.items, scene.places)
-        )
+        # A place that can be moved is still a place where nothing is to go in it.
+        walled = [n for n, t in scene.things.items() if any(part.is_wall for part in t.parts)]
+        roles = scene.items, [n for n in walled if n in scene.places or n in self._movable]
+        items, places = ({n: there[n] for n in names if n in there} for names in roles)
         # No picture shows whether a thing that has been let go is still rolling.
         rolling = {n for n in items if n not in placed and _is_rolling(twin, n)}
         postures = np.array([twin.rig.start_pose, twin.joints])
@@ -112,6 +114,13 @@ class TwinVerdicts:
             np.where(np.isnan(points[:, 0]), NO, YES), points,
             probes=np.nan_to_num(project(probes)), traits=traits,
         )  # fmt: skip
+
+    def with_places_unknown(self, truth: Truth) -> Truth:
+        """For a picture in which they have other colours than their own."""
+        found, traits = truth.found.copy(), truth.traits.copy()
+        found[len(self._items) : -1] = UNKNOWN
+        traits[:, -len(self._places) :] = UNKNOWN
+        return replace(truth, found=found, traits=traits)
 
     def _state(self, item: str, place: str | None) -> str:
         kind = 'a place' if item in self._movable else 'an item'

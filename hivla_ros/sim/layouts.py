@@ -11,8 +11,8 @@ _TRIES, _FRESH_STARTS = 1000, 20
 _GAP = 0.01
 
 
-def layout(scene: Scene, rng: np.random.Generator) -> dict[str, Array]:
-    places, poses = _scatter(scene, rng), {}
+def layout(scene: Scene, rng: np.random.Generator, starts: int = _FRESH_STARTS) -> dict[str, Array]:
+    places, poses = _scatter(scene, rng, starts), {}
     for region in scene.layout:
         for name in region.things:
             sign = rng.choice([-1, 1]) if region.either_way else 1
@@ -21,15 +21,15 @@ def layout(scene: Scene, rng: np.random.Generator) -> dict[str, Array]:
     return poses
 
 
-def _scatter(scene: Scene, rng: np.random.Generator) -> dict[str, Array]:
-    for _ in range(_FRESH_STARTS):
+def _scatter(scene: Scene, rng: np.random.Generator, starts: int) -> dict[str, Array]:
+    for _ in range(starts):
         places: dict[str, Array] = {}
         clashes = (_fill(scene, region, places, rng) for region in scene.layout)
         if not (clash := next(filter(None, clashes), ())):
             return places
     raise BadInputError(
         f'The {clash[0]} and the {clash[1]} overlap, or leave no room for fingers, in each of '
-        f'{_TRIES * _FRESH_STARTS} layouts. Widen their regions, or move them apart.'
+        f'{_TRIES * starts} layouts. Widen their regions, or move them apart.'
     )
 
 

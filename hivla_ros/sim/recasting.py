@@ -15,6 +15,7 @@ from hivla_ros.rig.description import Rig
 from hivla_ros.sim.goals import Placement
 from hivla_ros.sim.grips import Reach
 from hivla_ros.sim.layouts import layout
+from hivla_ros.sim.lessons import held_out_pairs
 from hivla_ros.sim.scene import Region, Scene
 from hivla_ros.sim.scene_checks import step_problems
 from hivla_ros.sim.things import Thing
@@ -23,7 +24,7 @@ _STAYS = 0.25
 """The chance that a thing keeps its own part."""
 _ALIKE = 0.3
 """Items nearer than this in colour do not share a table."""
-_TRIES, _LAYOUTS = 20, 4
+_TRIES, _LAYOUTS = 20, 6
 
 
 class Recaster:
@@ -31,7 +32,7 @@ class Recaster:
 
     def __init__(self, rig: Rig, scenes: Sequence[Scene]) -> None:
         self._rig, self._scenes = rig, scenes
-        self._unseen = {pair for scene in scenes for pair in scene.unseen_pairings}
+        self._unseen = held_out_pairs(scenes)
         self._spots = {
             (step.item, step.container): scene.things[step.container].takes[step.item]
             for scene in scenes
@@ -75,15 +76,18 @@ class Recaster:
         homes = dict(cast.values())
         items = [name for name, home in homes.items() if name in home.items]
         regions = tuple(_region(scene, region, cast) for region in scene.layout)
+        places = [name for name, home in homes.items() if name in home.places and name not in items]
+        unseen = tuple(sorted(self._unseen.intersection(itertools.product(items, places))))
 
         def with_pairs(pairs: list[tuple[str, str]]) -> Scene:
             things = {}
             for name, home in homes.items():
                 takes = {i: self._spots.get((i, p), (0.0, 0.0)) for i, p in pairs if p == name}
                 things[name] = home.things[name].model_copy(update={'takes': takes, 'called': ()})
-            return Scene.model_construct(version=1, things=things, layout=regions)
+            return Scene.model_construct(
+                version=1, things=things, layout=regions, unseen_pairings=unseen
+            )
 
-        places = [name for name, home in homes.items() if name in home.places and name not in items]
         pairs = itertools.product(items, places)
         trial = with_pairs([pair for pair in pairs if pair not in self._unseen])
         reach = Reach(self._rig, trial)
@@ -125,10 +129,11 @@ def _region(scene: Scene, region: Region, cast: dict[str, tuple[str, Scene]]) ->
 
 
 def _can_be_laid(scene: Scene) -> bool:
+    """With ease, since practice must never fail to lay it."""
     rng = np.random.default_rng(0)
     try:
         for _ in range(_LAYOUTS):
-            layout(scene, rng)
+            layout(scene, rng, starts=2)
     except BadInputError:
         return False
     return True

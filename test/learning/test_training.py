@@ -23,7 +23,6 @@ def test_the_twin_recipe_gives_a_policy_with_no_reasoning_in_it(hivla, tmp_path,
     manifest.check_against(rig)
     assert manifest.commands == load_policy(PRETRAINED / 'policy').manifest.commands
     assert {'put the pen in the bowl', *PLACEMENTS} < set(manifest.commands)
-    assert 'put the pen on the plate' not in manifest.commands
     weights = load_file(tmp_path / 'new/weights.safetensors')
     assert {name.split('.')[0] for name in weights} == {'perception', 'head'}
     assert weights.keys() == load_file(PRETRAINED / 'policy/weights.safetensors').keys()

@@ -6,7 +6,7 @@ from hivla_ros.learning.fitting import Run
 from hivla_ros.learning.reasoning import SEVERAL
 from hivla_ros.learning.table import Table
 from hivla_ros.learning.team import Team
-from hivla_ros.learning.twin_samples import TwinCollector
+from hivla_ros.learning.twin_samples import TwinCollector, twin_source
 from hivla_ros.sim.cameras import TwinCameras
 from hivla_ros.sim.layouts import layout
 from hivla_ros.sim.practice import practise
@@ -37,6 +37,12 @@ def test_two_processes_fill_one_table_with_both_scenes_and_a_rerun_keeps_it(rig,
     assert len(again) == 0
     collector.collect(30)
     assert len(again) == 30 and (tmp_path / 'samples/views').stat().st_mtime_ns == written
+
+
+def test_unseen_pairings_are_offered_only_by_a_policy_of_several_scenes(rig):
+    dining, cups = load_scene('dining'), load_scene('cups')
+    assert 'put the pen on the plate' not in twin_source(rig, [dining]).commands
+    assert 'put the pen on the plate' in twin_source(rig, [dining, cups]).commands
 
 
 def test_a_whole_task_is_practised_step_by_step(rig):

@@ -1,6 +1,7 @@
 """What the twin's detector is shown, and how its maps make up a command's evidence."""
 
 import itertools
+import random
 
 import numpy as np
 import pytest
@@ -9,11 +10,12 @@ import torch
 from hivla_ros.agent.adapter import AdapterConfig, find_adapter
 from hivla_ros.agent.connector import Terms, evidence_in
 from hivla_ros.contract.settings import VlmSettings
-from hivla_ros.learning.detector_tuning import out_of_view
+from hivla_ros.learning.detector_tuning import out_of_view, recast_scenes
 from hivla_ros.learning.picture_bank import CANNOT, NO, UNKNOWN, YES
 from hivla_ros.learning.twin_sights import sights
 from hivla_ros.learning.twin_verdicts import TwinVerdicts
 from hivla_ros.sim.layouts import layout, put_inside
+from hivla_ros.sim.lessons import held_out_pairs
 from hivla_ros.sim.scene import load_scene, shipped_scenes
 from hivla_ros.sim.twin import Twin
 
@@ -97,3 +99,27 @@ def test_readings_must_fit_the_maps(change, cause):
     shipped = find_adapter('detector', VlmSettings())[1].model_dump()
     with pytest.raises(ValueError, match=cause):
         AdapterConfig(**shipped | {'maps': 2, 'traits': 1, 'commands': ['a', 'b']} | change)
+
+
+def test_a_repainted_place_is_not_named_but_what_lies_in_it_is(rig, verdicts):
+    twin = Twin(rig, scene=load_scene('dining'))
+    poses = layout(twin.scene, np.random.default_rng(0))
+    put_inside(twin.scene, poses, 'pen', 'bowl')
+    twin.arrange(poses, rig.start_pose)
+    twin.step(0.5)
+    truth = verdicts.with_places_unknown(truth_of(verdicts, twin))
+    found = dict(zip(verdicts.maps, truth.found, strict=True))
+    assert (found['item', 'pen'], found['place', 'bowl']) == (YES, UNKNOWN)
+    traits = dict(zip(verdicts.traits, truth.traits.T, strict=True))
+    assert (traits['within bowl'] == UNKNOWN).all()
+    assert YES in traits['an item rests in a fixed place']
+
+
+def test_recast_pictures_label_every_thing_and_show_no_unseen_pairing(rig, verdicts):
+    scenes = [load_scene(name) for name in shipped_scenes()]
+    for scene in itertools.islice(recast_scenes(rig, scenes, random.Random(0)), 4):
+        twin = Twin(rig, scene=scene)
+        maps = zip(verdicts.maps[:-1], truth_of(verdicts, twin).found, strict=False)
+        assert {name for (_, name), found in maps if found == YES} == set(scene.things)
+        possible = set(itertools.product(scene.items, scene.places))
+        assert set(scene.unseen_pairings) == possible & held_out_pairs(scenes)
