@@ -4,7 +4,7 @@ It draws maps over the picture. A plain map says where one thing is, if anywhere
 of each cell whether something holds there. A term asks whether a thing is where some traits hold.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -47,6 +47,12 @@ class Connector(nn.Module):
         cells = cells.contiguous().flatten(2).float()
         heat = nn.functional.pad(cells[:, : self._maps], (0, 1), value=_NOT_THERE)
         return heat, cells[:, self._maps :]
+
+    @torch.no_grad()
+    def expect(self, maps: Collection[int], log_odds: float) -> None:
+        """Makes those plain maps readier to find their things, and leaves where they look."""
+        layers = self.fine.maps if self.fine else self.maps
+        layers[-1].get_parameter('bias')[list(maps)] += log_odds
 
     def forward(self, evidence: Tensor) -> Tensor:
         """One token for each picture."""

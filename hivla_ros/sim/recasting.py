@@ -24,7 +24,7 @@ _STAYS = 0.25
 """The chance that a thing keeps its own part."""
 _ALIKE = 0.3
 """Items nearer than this in colour do not share a table."""
-_TRIES, _LAYOUTS = 20, 6
+_TRIES, _LAYOUTS, _STARTS = 20, 6, 4
 
 
 class Recaster:
@@ -133,7 +133,7 @@ def _can_be_laid(scene: Scene) -> bool:
     rng = np.random.default_rng(0)
     try:
         for _ in range(_LAYOUTS):
-            layout(scene, rng, starts=2)
+            layout(scene, rng, starts=_STARTS)
     except BadInputError:
         return False
     return True

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from hivla_ros.agent.adapter import AdapterConfig, find_adapter
-from hivla_ros.agent.connector import Terms, evidence_in
+from hivla_ros.agent.connector import Connector, Terms, evidence_in
 from hivla_ros.contract.settings import VlmSettings
 from hivla_ros.learning.detector_tuning import out_of_view, recast_scenes
 from hivla_ros.learning.picture_bank import CANNOT, NO, UNKNOWN, YES
@@ -83,6 +83,19 @@ def test_a_term_needs_its_traits_in_the_cell_where_its_thing_is():
     evidence = terms.evidence(heat, traits)[0, terms.of_command]
     assert (evidence > 0).tolist() == [[True] * 3, [False, True, True], [False] * 3]
     assert torch.allclose(evidence[:, 2], evidence_in(heat)[0], atol=1e-4)
+
+
+def test_an_expected_thing_is_found_more_readily_and_nothing_else_changes():
+    config = find_adapter('detector', VlmSettings())[1]
+    torch.manual_seed(0)
+    connector = Connector(config).eval()
+    seen = torch.randn(1, 2, 2, 768), torch.randint(256, (1, 32, 32, 3), dtype=torch.uint8)
+    heat, traits = connector.heat(*seen)
+    connector.expect({1}, 2.0)
+    new_heat, new_traits = connector.heat(*seen)
+    gained = (evidence_in(new_heat) - evidence_in(heat))[0].tolist()
+    assert gained == pytest.approx([0, 2] + [0] * (config.maps - 2), abs=1e-4)
+    assert torch.equal(traits, new_traits)
 
 
 @pytest.mark.parametrize(
