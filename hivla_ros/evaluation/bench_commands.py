@@ -19,7 +19,9 @@ _HELP_RUNS, _NOISE = 5, 0.5
 """Work under this share of the start-up cannot be told from its noise."""
 _HIVLA = ['-m', 'hivla_ros.cli']
 _CHECK = [*_HIVLA, 'check', '--offline']
+_EVAL = [*_HIVLA, 'eval', '--suite', 'short']
 _CONVERT = ['data', 'convert', '{}', '{}.out', '--to', 'lerobot']
+_TRAIN = ['train', '{}', '--out', '{}.policy', '--steps', '20']
 _REAL_PICTURES = Size(picture=(640, 480))
 # A child's peak memory starts at its parent's, so a bare interpreter stands between the two.
 _METER = """
@@ -53,7 +55,28 @@ def _on_a_recording(*words: str) -> Callable[[Path, Size], Sequence[object]]:
     return made
 
 
+def _with_its_policy(*words: str) -> Callable[[Path, Size], Sequence[object]]:
+    def made(path: Path, size: Size) -> Sequence[object]:
+        first = path.with_suffix('.first')
+        measure(_on_a_recording(*_TRAIN)(first, size._replace(episodes=1, frames=40)))
+        return [*_on_a_recording(*words)(path, size), '--policy', f'{first}.policy']
+
+    return made
+
+
 JOBS = {
+    'run': Job(
+        lambda path, size: [*_HIVLA, 'run', '--out', path, 'put the red cube in the blue cup'],
+        Size(),
+    ),
+    'eval': Job(
+        lambda path, size: [*_EVAL, '--episodes', size.episodes, '--out', path],
+        Size(episodes=3),
+        ['episodes'],
+    ),
+    'train': Job(_on_a_recording(*_TRAIN), Size(episodes=5), ['episodes', 'frames', 'cameras']),
+    'replay': Job(_with_its_policy('replay', '{}'), Size(episodes=5), ['episodes', 'frames']),
+    'export': Job(lambda path, size: [*_HIVLA, 'export', '--out', path], Size()),
     'check --offline': Job(lambda path, size: _CHECK, Size()),
     'check --offline --scene': Job(
         lambda path, size: [*_CHECK, '--scene', inputs.write_scene(path, size)],
@@ -68,6 +91,11 @@ JOBS = {
         lambda path, size: [*_HIVLA, 'data', 'info', inputs.write_lerobot(path, size)],
         Size(episodes=50, cameras=0),
         ['episodes'],
+    ),
+    'data review': Job(
+        _on_a_recording('data', 'review', '{}', '--out', '{}.out'),
+        Size(episodes=5),
+        ['episodes', 'frames', 'cameras'],
     ),
     'data convert': Job(
         _on_a_recording(*_CONVERT), Size(episodes=2), ['episodes', 'frames', 'cameras']

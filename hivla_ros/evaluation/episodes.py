@@ -27,7 +27,7 @@ from hivla_ros.rig.files import load_rig
 from hivla_ros.sim.cameras import TwinCameras
 from hivla_ros.sim.expert import ScriptedExpert
 from hivla_ros.sim.oracles import OracleDetector, OraclePlanner
-from hivla_ros.sim.policies import known_commands
+from hivla_ros.sim.policies import has_learnt, known_commands
 from hivla_ros.sim.scene import STUDY, load_scene
 from hivla_ros.sim.tasks import Task, scenes_of
 from hivla_ros.sim.twin import Twin
@@ -59,8 +59,7 @@ class Bench:
         self._rig, scenes = load_rig(settings.rig), scenes_of(settings.scene)
         self._twins: dict[str, tuple[Twin, TwinCameras, Shifter]] = {}
         has_vlms = conditions.agent != 'oracle'
-        in_each = (settings.model_copy(update={'scene': scene}) for scene in scenes)
-        offered = (known_commands(each, self._rig, has_vlms) for each in in_each)
+        offered = (_offered(settings, scene, self._rig, has_vlms) for scene in scenes)
         self._commands = list(dict.fromkeys(itertools.chain(*offered)))
         check_design(settings, self._rig, self._commands)
         self._enter(scenes[0])
@@ -124,6 +123,13 @@ def run_lockstep(
     bench = Bench(settings, conditions)
     for seed, task in tasks:
         yield bench.play(seed, task).result
+
+
+def _offered(settings: Settings, name: str, rig: Rig, has_vlms: bool) -> list[str]:
+    """A policy of one scene lists no unseen pairing. Here they are offered, to test them."""
+    known = known_commands(settings.model_copy(update={'scene': name}), rig, has_vlms)
+    scene = load_scene(name)
+    return [*known, *scene.placements] if has_learnt(known, scene) else known
 
 
 def _policy(

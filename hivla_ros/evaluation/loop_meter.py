@@ -58,6 +58,7 @@ class FrameAudit:
 class LoopMeter:
     def __init__(self, graph: Graph, client: Client, settings: Settings) -> None:
         self._graph, self._client, self._seed = graph, client, settings.seed
+        self._scene = settings.scene
         self._reports: list[TickReport] = []
         client.node.on_event(topics.TICKS, TickReport, self._reports.append)
         self._audit = FrameAudit(client, list(load_rig(settings.rig).cameras))
@@ -71,7 +72,8 @@ class LoopMeter:
         start, lag = time.monotonic(), client.twin.lag
         while time.monotonic() - start < seconds:
             seed = self._seed + len(results)
-            results.append(run_episode(client, seed, draw_task('long', seed)))
+            task = draw_task('long', seed, scene=self._scene)
+            results.append(run_episode(client, seed, task))
         end, lag = time.monotonic(), client.twin.lag - lag
         client.pause(0.5)
         pids = [self._graph.processes[name].pid for name in ('arms', 'controller')]

@@ -131,7 +131,8 @@ def _exported(foreign: Foreign, rig: Rig, settings: Settings) -> Path:
     exact, options = foreign.folder(settings), settings.controller
     modules = blocks, calibration, exporting, lowering, prerounding, quantizing
     code = ''.join(map(inspect.getsource, modules))
-    key = hashlib.sha256(repr((code, options.engine, settings.seed)).encode()).hexdigest()
+    terms = code, options.engine, settings.seed, _EXPORT_FRAMES
+    key = hashlib.sha256(repr(terms).encode()).hexdigest()
     folder = engines.cache_folder() / 'bench' / f'{exact.name}-{key[:8]}'
     if not folder.exists():
         seen = list(itertools.islice(_frames(foreign, rig, settings.seed), _EXPORT_FRAMES))

@@ -48,7 +48,7 @@ def policy_views(rig: Rig) -> dict[str, View]:
 
 
 def twin_source(rig: Rig, scenes: Sequence[Scene]) -> Source:
-    """Unseen pairings are listed only if recast scenes can teach a policy to combine names."""
+    """One scene's unseen pairings are left out: recasting, which teaches them, needs more."""
     steps = (s.placements.values() if len(scenes) > 1 else s.trained_placements for s in scenes)
     commands = list(dict.fromkeys(step.command for step in itertools.chain(*steps)))
     return Source(rig.name, policy_views(rig), rig.joints, RATE, commands)
@@ -137,7 +137,7 @@ class _Stage:
         for episode in itertools.count(first_episode):
             task = words.choice(tasks) if tasks and rng.random() < _WHOLE_TASKS else None
             steps = writer.listed(task).steps if task else ()
-            if self._is_recast and not task:
+            if self._is_recast:
                 steps = errand(scene, words)
             poses = layout(scene, rng) if steps else odd_layout(rng, scene=scene)
             for moment in practise(twin, poses, rng, drive, steps):

@@ -37,7 +37,7 @@ def known_commands(settings: Settings, rig: Rig, vlms: bool = True) -> list[str]
     return commands
 
 
-def _has_learnt(commands: list[str], scene: Scene) -> bool:
+def has_learnt(commands: list[str], scene: Scene) -> bool:
     return all(step.command in commands for step in scene.trained_placements)
 
 
@@ -45,7 +45,7 @@ def refuse_shipped_models(settings: Settings, scene: Scene, roles: list[Role]) -
     """On a scene new to them: a shipped policy, and the shipped adapters among `roles`."""
     is_new, remedies = not any(map(scene.is_like, shipped_scenes())), {}
     is_shipped = PRETRAINED.resolve() in (folder := settings.policy_folder).resolve().parents
-    if is_shipped and (is_new or not _has_learnt(read_manifest(folder).commands, scene)):
+    if is_shipped and (is_new or not has_learnt(read_manifest(folder).commands, scene)):
         remedies['policy'] = '--policy'
     for role in roles:
         if is_new and not getattr(settings, role).adapter:

@@ -20,7 +20,7 @@ from hivla_ros.sim.things import Name, Thing
 SCENE_FOLDER = Path(__file__).with_name('scenes')
 STUDY = 'paper'
 """Not a scene: the Hi-VLA study's 15 tasks, each in the scene that it belongs to."""
-MAX_PRIMITIVES = 200
+MAX_PRIMITIVES = MAX_TASKS = 200
 _PLAIN = r'(?:[^][()|@^]|\([^][()@^]*\))*'
 _PATTERN = re.compile(rf'{_PLAIN}(?:\[{_PLAIN} [@^] {_PLAIN}\]{_PLAIN})*')
 
@@ -79,7 +79,7 @@ class _Tasks(UserRecord):
 
     version: Version
     extends: str
-    tasks: dict[Key, ListedTask] = Field(min_length=1, max_length=100)
+    tasks: dict[Key, ListedTask] = Field(min_length=1, max_length=MAX_TASKS)
 
 
 class Scene(UserRecord):
@@ -88,7 +88,7 @@ class Scene(UserRecord):
     layout: tuple[Region, ...] = Field(min_length=1, max_length=12)
     unseen_pairings: tuple[tuple[Name, Name], ...] = Field((), max_length=100)
     """Kept out of all training, so that they can test it."""
-    tasks: dict[Key, ListedTask] = Field({}, max_length=200)
+    tasks: dict[Key, ListedTask] = Field({}, max_length=MAX_TASKS)
 
     @model_validator(mode='after')
     def _is_consistent(self) -> 'Scene':

@@ -4,6 +4,7 @@ import onnx.parser
 import pytest
 from small_checkpoints import STORED
 
+from hivla_ros.learning import calibration
 from hivla_ros.learning.blocks import find_seams
 from hivla_ros.learning.lowering import Lowering
 from hivla_ros.learning.prerounding import nearest_bf16, preround
@@ -83,6 +84,16 @@ def test_auto_lowers_as_many_last_blocks_as_the_tolerance_allows(lowering, monke
     assert lowering.manifest.precisions['context'] == 'int8'
     nodes = onnx.load(lowering.files['camera_0']).graph.node
     assert sum(ROUNDED_FROM in node.output for node in nodes) == 1
+
+
+def test_a_layer_too_wide_to_measure_is_left_for_the_engine_to_round(tmp_path, monkeypatch):
+    monkeypatch.setattr(calibration, '_MAX_WIDTH', 0)
+    preround(ACT / 'camera_0.onnx', tmp_path / 'rounded', [FRAME])
+    exact, rounded = (
+        onnxruntime_engine.open_graph(path, 1)(FRAME)['features']
+        for path in (ACT / 'camera_0.onnx', tmp_path / 'rounded')
+    )
+    assert np.array_equal(exact, rounded)
 
 
 @pytest.mark.parametrize('channels', [8, 160])

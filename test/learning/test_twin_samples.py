@@ -2,6 +2,7 @@ import itertools
 
 import numpy as np
 
+from hivla_ros.learning import twin_samples
 from hivla_ros.learning.fitting import Run
 from hivla_ros.learning.reasoning import SEVERAL
 from hivla_ros.learning.table import Table
@@ -9,6 +10,7 @@ from hivla_ros.learning.team import Team
 from hivla_ros.learning.twin_samples import TwinCollector, twin_source
 from hivla_ros.sim.cameras import TwinCameras
 from hivla_ros.sim.layouts import layout
+from hivla_ros.sim.lessons import held_out_pairs
 from hivla_ros.sim.practice import practise
 from hivla_ros.sim.scene import load_scene
 from hivla_ros.sim.twin import Twin
@@ -37,6 +39,20 @@ def test_two_processes_fill_one_table_with_both_scenes_and_a_rerun_keeps_it(rig,
     assert len(again) == 0
     collector.collect(30)
     assert len(again) == 30 and (tmp_path / 'samples/views').stat().st_mtime_ns == written
+
+
+def test_several_scenes_give_samples_of_new_pairs_but_of_no_held_out_one(
+    rig, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(twin_samples, '_SAMPLES_PER_CAST', 4)
+    scenes, table = [load_scene('cups'), load_scene('dining')], Table(tmp_path / 'samples')
+    TwinCollector(rig, scenes, table, SIZE, Run(tmp_path)).collect(48)
+    names = sorted({name for scene in scenes for name in scene.things})
+    roles = table.columns['roles'].astype(int)
+    asked = {(names[item], names[place]) for item, place in roles if item != SEVERAL}
+    listed = {(step.item, step.container) for s in scenes for step in s.placements.values()}
+    assert table.columns['views'].any((1, 2, 3, 4)).all()
+    assert asked - listed and asked & listed and not asked & held_out_pairs(scenes)
 
 
 def test_unseen_pairings_are_offered_only_by_a_policy_of_several_scenes(rig):
