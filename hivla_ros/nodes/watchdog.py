@@ -10,6 +10,7 @@ from rcl_interfaces.srv import GetParameters
 from hivla_ros.contract.events import GateStatus
 from hivla_ros.nodes.client import Client
 from hivla_ros.nodes.graph import Graph
+from hivla_ros.nodes.ports import is_cut_off
 from hivla_ros.nodes.restarts import ROUND
 
 _MAX_WAITING = 12
@@ -58,5 +59,7 @@ class Watchdog:
             )
 
     def _hear(self, name: str, asked: object, _: Any) -> None:
-        if asked is self._graph.processes[name] and name in self._graph.up:
+        process = self._graph.processes[name]
+        # That we can reach it does not show that its peers can.
+        if asked is process and name in self._graph.up and not is_cut_off(process.pid):
             self._graph.hear(name)
