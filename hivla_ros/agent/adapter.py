@@ -43,6 +43,8 @@ class AdapterConfig(Record):
     """For each command, the terms that it is judged by. The first is that it has been done."""
     caution: float = Field(0.0, ge=0, le=100)
     """The logit by which a command must look more surely done than in training."""
+    expectation: float = Field(0.0, ge=0, le=10)
+    """The logit by which a command's item is taken to be there, in judging whether it is done."""
 
     @model_validator(mode='after')
     def _is_whole(self) -> 'AdapterConfig':

@@ -4,7 +4,8 @@ It draws maps over the picture. A plain map says where one thing is, if anywhere
 of each cell whether something holds there. A term asks whether a thing is where some traits hold.
 """
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -47,12 +48,6 @@ class Connector(nn.Module):
         cells = cells.contiguous().flatten(2).float()
         heat = nn.functional.pad(cells[:, : self._maps], (0, 1), value=_NOT_THERE)
         return heat, cells[:, self._maps :]
-
-    @torch.no_grad()
-    def expect(self, maps: Collection[int], log_odds: float) -> None:
-        """Makes those plain maps readier to find their things, and leaves where they look."""
-        layers = self.fine.maps if self.fine else self.maps
-        layers[-1].get_parameter('bias')[list(maps)] += log_odds
 
     def forward(self, evidence: Tensor) -> Tensor:
         """One token for each picture."""
@@ -103,10 +98,15 @@ def evidence_in(heat: Tensor) -> Tensor:
 class Terms:
     """Weighs the terms of all commands at once, each of them once."""
 
-    def __init__(self, by_command: Sequence[Sequence[Term]], traits: int) -> None:
+    def __init__(
+        self, by_command: Sequence[Sequence[Term]], traits: int, expectation: float = 0.0
+    ) -> None:
         terms = sorted({term for each in by_command for term in each})
         self.of_command = torch.tensor([[terms.index(t) for t in each] for each in by_command])
         self._maps = [term[0] for term in terms]
+        # For the first terms only: the others must still tell when a thing is missing.
+        self._absence = torch.ones(len(terms))
+        self._absence[self.of_command[:, 0]] = math.exp(-expectation)
         self._needs = torch.zeros(len(terms), traits)
         for row, (_, *needed) in enumerate(terms):
             self._needs[row, needed] = 1
@@ -116,5 +116,5 @@ class Terms:
         where = heat.softmax(-1)[:, self._maps]
         holds = (self._needs @ nn.functional.logsigmoid(traits)).exp()
         true = (where[..., :-1] * holds).sum(-1)
-        false = (where[..., :-1] * (1 - holds)).sum(-1) + where[..., -1]
+        false = (where[..., :-1] * (1 - holds)).sum(-1) + where[..., -1] * self._absence
         return true.clamp(min=_NEVER).log() - false.clamp(min=_NEVER).log()

@@ -45,7 +45,7 @@ class StepChecker:
         [(self._camera, self._view)] = config.cameras.items()
         self.cameras = [self._camera]
         self.judges_out_of_turn, self.reads_pixels = config.judges_out_of_turn, config.fine
-        self.terms = Terms(config.terms_by_command(), config.traits)
+        self.terms = Terms(config.terms_by_command(), config.traits, config.expectation)
         self._listed = {tuple(words(text)): index for index, text in enumerate(config.commands)}
         self._words = [tokenizer.encode(f' {word}')[0] for word in Answer._fields]
         self._answers = model.lm_head.weight[self._words].float()

@@ -31,6 +31,8 @@ _PICTURES_A_STEP, _ANSWER_STEPS = 3, 250
 _TABLE_REPAINTED, _PLACES_REPAINTED = 0.3, 0.45
 _CASTS_TRIED, _PICTURES_A_CAST = 5, 45
 """With several scenes, each step adds one more picture, of a scene in which they swap things."""
+_EXPECTATION = 2.0
+"""Most pictures lack a given item, but a table seldom lacks one that is asked for."""
 
 
 def examples(
@@ -96,7 +98,7 @@ def tune_detector(
     config = AdapterConfig(
         version=2, role='detector', base=base, lora_scale=SCALE, text_layers=6, vision_layers=1,
         cameras={CAMERA: view}, maps=len(verdicts.maps), traits=len(verdicts.traits), fine=True,
-        commands=list(verdicts.steps),
+        commands=list(verdicts.steps), expectation=_EXPECTATION,
         readings=list(map(verdicts.reading, verdicts.steps.values())),
     )  # fmt: skip
     each = max(24, _PICTURES_A_STEP * steps // len(scenes))

@@ -27,8 +27,8 @@ _MARGIN = 0.04
 """How far outside the crop a thing's centre may be, as a share of it."""
 _FALLEN, _APART, _REACHING = -0.05, 0.08, 0.08
 """In metres: below the table, from a movable place, and from a hand's start pose."""
-_ASKED_IF_CLEAR, _ASKED_IF_REACHING = 0.2, 0.02
-"""The shares of the commands about missing things that are put as questions."""
+_ASKED_IF_FOREIGN, _ASKED_IF_REACHING = 0.2, 0.02
+"""Shares of the commands about missing things. Those of other scenes are many, and easy."""
 
 
 class TwinVerdicts:
@@ -101,7 +101,8 @@ class TwinVerdicts:
                 return UNKNOWN
             if step.item not in items or step.container not in places:
                 # Under an arm, hidden looks like missing. Asked as often, it would mean "cannot".
-                asked = _ASKED_IF_REACHING if is_reaching else _ASKED_IF_CLEAR
+                if_clear = 1.0 if step.command in scene.placements else _ASKED_IF_FOREIGN
+                asked = _ASKED_IF_REACHING if is_reaching else if_clear
                 return CANNOT if rng.random() < asked else UNKNOWN
             if step.item not in placed:
                 return NO

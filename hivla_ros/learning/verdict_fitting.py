@@ -22,8 +22,6 @@ log = logging.getLogger(__name__)
 PRECISION = 0.98
 _QUESTIONS, _PICTURES_A_QUESTION = 9, 24
 _CAUTIONS = np.arange(0, 12.5, 0.5).tolist()
-_ITEM_EXPECTED = 2.0
-"""In log odds. Most pictures lack a given item, but a table seldom lacks one that is asked for."""
 
 
 def fit_detector(
@@ -61,7 +59,6 @@ def fit_detector(
     validate = held_out_grounding if len(bank.rows('held_out')) else None
     figures = run.fit('grounding', connector, grounding_losses, steps, 3e-3, save, validate, 0.1)
     connector.eval()
-    connector.expect({done[0] for done, *_ in config.readings}, _ITEM_EXPECTED)
     evidence, pool = bank.evidence(checker.terms), bank.rows('language')
     known = (bank.answers[pool] != UNKNOWN).T.float()
     taught = known.any(1).nonzero()[:, 0]

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from hivla_ros.agent.adapter import AdapterConfig, find_adapter
-from hivla_ros.agent.connector import Connector, Terms, evidence_in
+from hivla_ros.agent.connector import Terms, evidence_in
 from hivla_ros.contract.settings import VlmSettings
 from hivla_ros.learning.detector_tuning import out_of_view, recast_scenes
 from hivla_ros.learning.picture_bank import CANNOT, NO, UNKNOWN, YES
@@ -85,17 +85,11 @@ def test_a_term_needs_its_traits_in_the_cell_where_its_thing_is():
     assert torch.allclose(evidence[:, 2], evidence_in(heat)[0], atol=1e-4)
 
 
-def test_an_expected_thing_is_found_more_readily_and_nothing_else_changes():
-    config = find_adapter('detector', VlmSettings())[1]
-    torch.manual_seed(0)
-    connector = Connector(config).eval()
-    seen = torch.randn(1, 2, 2, 768), torch.randint(256, (1, 32, 32, 3), dtype=torch.uint8)
-    heat, traits = connector.heat(*seen)
-    connector.expect({1}, 2.0)
-    new_heat, new_traits = connector.heat(*seen)
-    gained = (evidence_in(new_heat) - evidence_in(heat))[0].tolist()
-    assert gained == pytest.approx([0, 2] + [0] * (config.maps - 2), abs=1e-4)
-    assert torch.equal(traits, new_traits)
+def test_expecting_a_thing_helps_to_confirm_it_but_never_hides_that_it_is_missing():
+    heat, traits = torch.tensor([[[6.0, -20, 6]]]), torch.tensor([[[20.0, 20]]])
+    usual, expecting = (Terms([[(0, 0), (0,)]], 1, logit) for logit in (0, 2))
+    gained = expecting.evidence(heat, traits) - usual.evidence(heat, traits)
+    assert gained[0, usual.of_command[0]].tolist() == pytest.approx([2, 0], abs=1e-4)
 
 
 @pytest.mark.parametrize(
