@@ -1,6 +1,7 @@
 """Writes a checkpoint as a folder that needs no LeRobot, if it gives LeRobot's actions."""
 
 import json
+import logging
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -26,6 +27,7 @@ from hivla_ros.policy.interface import Observation
 from hivla_ros.policy.learned import Precision
 from hivla_ros.policy.manifest import SAMPLES
 
+log = logging.getLogger(__name__)
 _LADDERS: dict[str, list[Precision]] = {
     'tensorrt': ['fp16'],
     'openvino': ['bf16', 'int8'],
@@ -82,7 +84,7 @@ def export_foreign(
         if 'int8' in ladder and request.precision != 'fp32':
             lowering.calibrate(calibrating)
         _lower(lowering, ladder, request, known[len(samples) :], radians)
-        errors = lowering.network.errors(samples) * radians
+        errors = _checked(lowering, samples, radians, request.tolerance)
         per_joint = dict(zip(foreign.joints, errors.round(6).tolist(), strict=True))
         refuse_over_tolerance(per_joint, request.tolerance)
         for stage, file in lowering.files.items():
@@ -149,6 +151,15 @@ def _lower(
     for precision in ladder:
         if precision == request.precision:
             lowering.lower([stage for group in lowering.groups for stage in group], precision)
+
+
+def _checked(lowering: Lowering, samples: list[Sample], radians: Array, tolerance: float) -> Array:
+    """The errors, once any steps that went too far for these other frames are undone."""
+    while True:
+        errors = lowering.network.errors(samples) * radians
+        if errors.max() <= tolerance or not lowering.step_back():
+            return errors
+        log.info('%.4f rad on other frames, so the last step is undone.', errors.max())
 
 
 def _write_reference(

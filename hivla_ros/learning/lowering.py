@@ -13,6 +13,7 @@ from hivla_ros.learning.halving import halve
 from hivla_ros.learning.prerounding import preround
 from hivla_ros.learning.quantizing import quantize
 from hivla_ros.policy.engines import engine_module
+from hivla_ros.policy.foreign.manifest import ExportedManifest
 from hivla_ros.policy.foreign.samples import Sample
 from hivla_ros.policy.foreign.staged import Network, open_network
 from hivla_ros.policy.interface import Observation
@@ -37,6 +38,7 @@ class Lowering:
         self.manifest = self.network.manifest.model_copy(update=floats)
         self.files = {stage: exact / f'{stage}.onnx' for stage in self.manifest.precisions}
         self._inputs: dict[str, list[Mapping[str, Array]]] = {name: [] for name in self.files}
+        self._before_each_step: list[tuple[ExportedManifest, dict[str, Path]]] = []
         self._seams = {
             stage: find_seams(file) if stage in self.manifest.camera_graphs else []
             for stage, file in self.files.items()
@@ -117,7 +119,9 @@ class Lowering:
             is_kept = error <= (_MARGIN_BY_BLOCK if first else _MARGIN) * tolerance
             what = ', '.join(stages) + (f' from block {first}' if first else '')
             log.info('%s in %s: %.4f rad, %s.', what, precision, error, _VERDICTS[is_kept])
-            if not is_kept:
+            if is_kept:
+                self._before_each_step.append(before[1:])
+            else:
                 self.network, self.manifest, self.files = before
             return is_kept
 
@@ -126,6 +130,18 @@ class Lowering:
             for stages in undone if precision != 'fp16' else []:
                 firsts = range(1, 1 + min(len(self._seams[stage]) for stage in stages))
                 bisect.bisect_left(firsts, True, key=functools.partial(keeps, stages, precision))
+
+    def step_back(self) -> bool:
+        """Undoes the last step that `lower_within` kept, if there is one."""
+        if not self._before_each_step:
+            return False
+        self.manifest, self.files = self._before_each_step.pop()
+        graphs = {
+            stage: self._open(self.files[stage], self._threads, self.manifest.floats(precision))
+            for stage, precision in self.manifest.precisions.items()
+        }
+        self.network = Network(self.manifest, graphs, self._exact)
+        return True
 
 
 def _remembering(camera: Graph) -> Graph:

@@ -4,7 +4,7 @@ import onnx.parser
 import pytest
 from small_checkpoints import STORED
 
-from hivla_ros.learning import calibration
+from hivla_ros.learning import calibration, exporting
 from hivla_ros.learning.blocks import find_seams
 from hivla_ros.learning.lowering import Lowering
 from hivla_ros.learning.prerounding import nearest_bf16, preround
@@ -84,6 +84,20 @@ def test_auto_lowers_as_many_last_blocks_as_the_tolerance_allows(lowering, monke
     assert lowering.manifest.precisions['context'] == 'int8'
     nodes = onnx.load(lowering.files['camera_0']).graph.node
     assert sum(ROUNDED_FROM in node.output for node in nodes) == 1
+
+
+def test_steps_that_fail_the_check_are_undone_from_the_last(lowering, monkeypatch):
+    def errors(network, samples):
+        is_harmed = samples == ['other frames'] and network.manifest.precisions['context'] == 'int8'
+        return np.full(14, 0.02 if is_harmed else 0.001)
+
+    monkeypatch.setattr(Network, 'errors', errors)
+    lowering.lower_within(['bf16', 'int8'], [], np.ones(14), 0.01)
+    assert lowering.manifest.precisions['context'] == 'int8'
+    assert exporting._checked(lowering, ['other frames'], np.ones(14), 0.01).max() == 0.001
+    assert lowering.manifest.precisions.items() >= {('context', 'bf16'), ('camera_0', 'int8')}
+    assert exporting._checked(lowering, [], np.ones(14), 0.0001).max() == 0.001
+    assert set(lowering.manifest.precisions.values()) == {'fp32'}
 
 
 def test_a_layer_too_wide_to_measure_is_left_for_the_engine_to_round(tmp_path, monkeypatch):
