@@ -2,7 +2,7 @@
 
 import contextlib
 import resource
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 import av
 import numpy as np
@@ -19,7 +19,8 @@ def files_of_at_most(size):
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:
-        yield
+        with patch('sys.dont_write_bytecode', True):  # It would be left cut short.
+            yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 

@@ -140,9 +140,10 @@ def test_nothing_is_overwritten(tmp_path):
 @pytest.mark.parametrize('to', FORMATS)
 def test_a_disk_that_takes_no_more_leaves_nothing(tmp_path, to):
     source = write_aloha_file(tmp_path / 'in/episode_0.hdf5', 'main')
-    command = [sys.executable, '-m', 'hivla_ros.cli', 'data', 'convert', source, 'out', '--to', to]
+    # Under the limit, Python would leave bytecode that is cut short for later tests to load.
+    hivla = [sys.executable, '-B', '-m', 'hivla_ros.cli']
     done = subprocess.run(
-        command,
+        [*hivla, 'data', 'convert', source, 'out', '--to', to],
         cwd=tmp_path,
         capture_output=True,
         text=True,
