@@ -74,7 +74,7 @@ JOBS = {
         Size(episodes=3),
         ['episodes'],
     ),
-    'train': Job(_on_a_recording(*_TRAIN), Size(episodes=5), ['episodes', 'frames', 'cameras']),
+    'train': Job(_on_a_recording(*_TRAIN), Size(episodes=5), ['episodes', 'frames']),
     'replay': Job(_with_its_policy('replay', '{}'), Size(episodes=5), ['episodes', 'frames']),
     'export': Job(lambda path, size: [*_HIVLA, 'export', '--out', path], Size()),
     'check --offline': Job(lambda path, size: _CHECK, Size()),

@@ -16,6 +16,7 @@ from hivla_ros.learning.samples import Source
 from hivla_ros.learning.table import Table
 from hivla_ros.policy.manifest import View
 from hivla_ros.policy.preprocessing import words
+from hivla_ros.rig.description import MAX_CAMERAS
 
 log = logging.getLogger(__name__)
 STEPS = 1000
@@ -84,6 +85,11 @@ def _check(episodes: Sequence[Episode], name: str) -> None:
     first = episodes[0]
     if not first.cameras:
         raise BadInputError(f'{name} has no camera, and a policy needs pictures.')
+    if len(first.cameras) > MAX_CAMERAS:
+        raise BadInputError(
+            f'{name} has {len(first.cameras)} cameras, and a policy takes up to {MAX_CAMERAS}. '
+            'Train on a copy that has fewer.'
+        )
     if odd := [each.name for each in episodes if each.gripper_stops != first.gripper_stops]:
         raise BadInputError(
             f'{odd[0]} has other gripper end stops than {first.name}. '

@@ -11,7 +11,7 @@ from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.schema import Record, read_file, validate
 from hivla_ros.policy.design import Design, Vlm
 from hivla_ros.policy.interface import Description
-from hivla_ros.rig.description import Gripper, Rig
+from hivla_ros.rig.description import MAX_CAMERAS, Gripper, Rig
 
 MANIFEST, WEIGHTS, GRAPH, SAMPLES = (
     'manifest.json',
@@ -61,7 +61,7 @@ class Manifest(Record):
     trained_on: str
     simulated: bool = False
     """True if its recordings were made on the twin."""
-    cameras: dict[str, View] = Field(min_length=1, max_length=16)
+    cameras: dict[str, View] = Field(min_length=1, max_length=MAX_CAMERAS)
     image_size: tuple[int, int]
     colour_order: Literal['rgb']
     joints: list[str] = Field(min_length=1, max_length=128)
