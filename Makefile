@@ -77,7 +77,7 @@ same-ros: .venv/COLCON_IGNORE
 # LeRobot's own code exports its checkpoints, and needs a newer Python than Humble has.
 lerobot:
 	python3.12 -m venv $(LEROBOT)
-	$(LEROBOT)/bin/pip install 'lerobot[diffusion,remote,smolvla]==0.7.1' onnx onnxscript
+	$(LEROBOT)/bin/pip install 'lerobot[dataset,diffusion,remote,smolvla]==0.7.1' onnx onnxscript
 
 # It needs an older MuJoCo than the twin does.
 gym-aloha:

@@ -13,7 +13,7 @@ import hivla_ros
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.settings.foreign import ForeignSettings
 
-REQUIREMENTS = "'lerobot[diffusion,remote,smolvla]==0.7.1' onnx onnxscript"
+REQUIREMENTS = "'lerobot[dataset,diffusion,remote,smolvla]==0.7.1' onnx onnxscript"
 _OURS_ONLY = ('PYTHONPATH', 'PYTHONHOME', 'LD_LIBRARY_PATH', '_ROS_WHEELS_BOOTSTRAP_COMPLETE')
 
 
