@@ -52,7 +52,7 @@ STATED = {
     "A policy's reply": [wire.MAX_REPLY_BYTES, wire.MAX_ROWS],
     'Values in a message, outside its arrays': [wire.MAX_VALUES, wire.MAX_ITEMS],
     'Clients of `hivla serve`': [server.MAX_CLIENTS],
-    'An episode': [limits.MAX_FRAMES, limits.MAX_CAMERAS],
+    'An episode': [limits.MAX_FRAMES, limits.MAX_CAMERAS, MAX_CAMERAS],
     'Its rate': [limits.LEAST_RATE, limits.MAX_RATE],
     'Joints, or values in a frame of another array': [limits.MAX_WIDTH],
     'Numbers and texts, unpacked': [limits.UNPACKED_BYTES, limits.UNPACKED_RATIO],
