@@ -38,6 +38,7 @@ with running_graph(settings, Path(sys.argv[2])) as (_, client):
     client.submit('a task')
     for state in ('running', 'fault'):
         client.wait_until(lambda: client.gate.state == state, state, 60)
+        client.pause(0.4)  # The gate is taken before the first command has crossed.
         print(state, client.gate.reason, flush=True)
 """
 
