@@ -94,6 +94,7 @@ def build_parser() -> argparse.ArgumentParser:
             'detector',
             'commands',
             'nodes',
+            'serve',
             'soak',
         ],
     )

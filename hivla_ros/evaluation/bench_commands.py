@@ -25,11 +25,19 @@ _TRAIN = ['train', '{}', '--out', '{}.policy', '--steps', '20']
 _REAL_PICTURES = Size(picture=(640, 480))
 # A child's peak memory starts at its parent's, so a bare interpreter stands between the two.
 _METER = """
-import os, sys, time
+import os, sys, threading, time
 began, quiet = time.perf_counter(), [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+child, own = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), [0]
+pages = os.open(f'/proc/{child}/statm', os.O_RDONLY)
+def watch():
+    while True:
+        resident, mapped = map(int, os.pread(pages, 99, 0).split()[1:3])
+        own[0] = max(own[0], (resident - mapped) * os.sysconf('SC_PAGESIZE') / 2**20)
+        time.sleep(0.01)
+threading.excepthook = lambda _: None
+threading.Thread(target=watch, daemon=True).start()
 _, status, used = os.wait4(child, 0)
-print([time.perf_counter() - began, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024])
+print([time.perf_counter() - began, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, *own])
 sys.exit(bool(status))
 """
 
@@ -38,6 +46,8 @@ class Cost(NamedTuple):
     seconds: float
     cpu_seconds: float
     peak_mib: float
+    own_mib: float
+    """The most that was seen, a hundred times a second, without pages mapped from files."""
 
 
 class Job(NamedTuple):
@@ -46,7 +56,7 @@ class Job(NamedTuple):
     usual: Size
     axes: Sequence[str] = ()
     maps_files: bool = False
-    """Its peak then counts pages that the kernel can drop, so it is reported and not judged."""
+    """Its peak then counts pages that the kernel can drop, so `own_mib` is judged instead."""
 
 
 def _on_a_recording(*words: str) -> Callable[[Path, Size], Sequence[object]]:
@@ -59,8 +69,9 @@ def _on_a_recording(*words: str) -> Callable[[Path, Size], Sequence[object]]:
 
 def _with_its_policy(*words: str) -> Callable[[Path, Size], Sequence[object]]:
     def made(path: Path, size: Size) -> Sequence[object]:
-        first = path.with_suffix('.first')
-        measure(_on_a_recording(*_TRAIN)(first, size._replace(episodes=1, frames=40)))
+        first = path.with_name('first')
+        if not first.exists():
+            measure(_on_a_recording(*_TRAIN)(first, size._replace(episodes=1, frames=40)))
         return [*_on_a_recording(*words)(path, size), '--policy', f'{first}.policy']
 
     return made
@@ -132,7 +143,7 @@ def bench(settings: Settings, seconds: float) -> dict[str, Any]:
         f'{name}, {case}'
         for name, cases in results.items()
         for case, found in cases.items()
-        if not grows_in_proportion(found, JOBS[name].maps_files)
+        if not grows_in_proportion(found)
     ]
     return {
         # This benchmark is held to budgets; it has no baseline to race.
@@ -159,22 +170,25 @@ def time_job(job: Job, new_path: Callable[[], Path]) -> dict[str, dict[str, floa
     found = {'small': small._asdict(), 'usual': usual._asdict()}
     for axis, amount in amounts.items():
         large = cost(job.usual._replace(**{axis: 10 * amount}))
-        found[f'{10 * amount} {axis}'] = large._asdict() | growth(small, usual, large)
+        found[f'{10 * amount} {axis}'] = large._asdict() | growth(
+            small, usual, large, job.maps_files
+        )
     return found
 
 
-def growth(small: Cost, usual: Cost, large: Cost) -> dict[str, float]:
+def growth(small: Cost, usual: Cost, large: Cost, maps_files: bool = False) -> dict[str, float]:
     """Work in proportion to the input grows about 11 times, and by its square about 100."""
     usual_work = max(usual.cpu_seconds - small.cpu_seconds, _NOISE * small.cpu_seconds)
+    before, after = (cost.own_mib if maps_files else cost.peak_mib for cost in (usual, large))
     return {
         'work_growth': max(large.cpu_seconds - small.cpu_seconds, 0) / usual_work,
-        'memory_growth': large.peak_mib / usual.peak_mib,
+        'memory_growth': after / before,
     }
 
 
-def grows_in_proportion(found: dict[str, float], maps_files: bool = False) -> bool:
+def grows_in_proportion(found: dict[str, float]) -> bool:
     work, memory = found.get('work_growth', 0), found.get('memory_growth', 0)
-    return work <= MAX_WORK_GROWTH and (maps_files or memory <= MAX_MEMORY_GROWTH)
+    return work <= MAX_WORK_GROWTH and memory <= MAX_MEMORY_GROWTH
 
 
 def measure(words: Sequence[object]) -> Cost:

@@ -14,8 +14,8 @@ import psutil  # type: ignore[import-untyped]
 from hivla_ros.contract import topics
 from hivla_ros.contract.settings import Settings, make_settings
 from hivla_ros.evaluation.full_load import loaded_graph
-from hivla_ros.evaluation.loop_beside_lerobot import race_lerobot
 from hivla_ros.evaluation.loop_race import time_lab_loop, time_ours
+from hivla_ros.evaluation.loop_with_act import race_with_act
 from hivla_ros.evaluation.reaction import compare
 from hivla_ros.nodes.graph import Graph
 from hivla_ros.policy.manifest import read_manifest
@@ -37,9 +37,9 @@ def bench(settings: Settings, seconds: float) -> dict[str, Any]:
     else:
         result['not_run'].append('The lab loop needs a policy that `hivla train` wrote.')
     if (python := Path(settings.foreign.lerobot_python).expanduser()).is_file():
-        races['lerobot'] = race_lerobot(settings, seconds)
+        races |= race_with_act(settings, seconds)
     else:
-        result['not_run'].append(f'LeRobot: there is no {python}. Set foreign.lerobot_python.')
+        result['not_run'].append(f'ACT: there is no {python}. Set foreign.lerobot_python.')
     for name, race in races.items():
         shortfalls += [f'beside {name}: {shortfall}' for shortfall in race.pop('shortfalls')]
     return result | races | {'shortfalls': shortfalls, 'passed': not shortfalls}

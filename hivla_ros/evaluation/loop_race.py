@@ -2,8 +2,6 @@
 
 import contextlib
 import json
-import os
-import random
 import subprocess
 import sys
 import tempfile
@@ -21,10 +19,11 @@ from hivla_ros.evaluation.reaction_log import ReactionLog
 from hivla_ros.nodes import middleware
 from hivla_ros.nodes.client import Client
 from hivla_ros.nodes.graph import node_command, node_environment, write_parameters
-from hivla_ros.nodes.session import private_graph
+from hivla_ros.nodes.session import enter_free_domain, private_graph
 from hivla_ros.rig.files import load_rig
 
 _PATH = ('inference', 'controller', 'arms')
+_LAB_SCRIPT = 'hivla_ros.evaluation.lab_script'
 _WARM_UP, _START_WAIT = 1.5, 600.0
 
 
@@ -47,12 +46,12 @@ def time_ours(settings: Settings, command: str, seconds: float) -> dict[str, Any
 
 def time_lab_loop(settings: Settings, command: str, seconds: float) -> dict[str, Any]:
     """The twin has the default transport too, since it is the sender's that limits a picture."""
-    os.environ['ROS_DOMAIN_ID'] = str(random.SystemRandom().randint(20, 101))
+    enter_free_domain()
     with contextlib.ExitStack() as stack:
         stack.enter_context(middleware.claim_domain())
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix='hivla-')))
         write_parameters(settings, folder / 'parameters.yaml')
-        script = [sys.executable, '-m', 'hivla_ros.nodes.lab_loop', settings.model_dump_json()]
+        script = [sys.executable, '-m', _LAB_SCRIPT, settings.model_dump_json()]
         lines = {
             'twin': node_command('twin', folder / 'parameters.yaml'),
             'lab_loop': [*script, command],
@@ -95,7 +94,9 @@ def _figures(
 
 @contextlib.contextmanager
 def _stock_process(line: list[str], output: Path) -> Iterator['subprocess.Popen[bytes]']:
-    environment = middleware.stock_environment() | node_environment('twin')
+    # It is killed, so its temporary files go where they will be removed for it.
+    scratch = {'TMPDIR': str(output.parent)}
+    environment = middleware.stock_environment() | node_environment('twin') | scratch
     with (
         output.open('w') as out,
         output.with_suffix('.log').open('w') as log,

@@ -19,6 +19,7 @@ import numpy as np
 import psutil  # type: ignore[import-untyped]
 
 from hivla_ros.contract.errors import HivlaError
+from hivla_ros.contract.topics import IMAGE
 from hivla_ros.evaluation.statistics import percentiles_ms
 
 TIMES_SOONER, TIMES_CHEAPER = 3.0, 2.0
@@ -73,30 +74,40 @@ class CpuMeter:
         self._began, self._before = time.monotonic(), self._seconds()
 
     def percent(self) -> dict[str, float]:
-        """Of one core since the meter was made, for each process and in `all`."""
+        """Of one core since the meter was made, for each with its children, and in `all`."""
         span = time.monotonic() - self._began
         used = {name: seconds - self._before[name] for name, seconds in self._seconds().items()}
         used['all'] = sum(used.values())
         return {name: round(100 * seconds / span, 2) for name, seconds in used.items()}
 
     def _seconds(self) -> dict[str, float]:
-        return {name: sum(process.cpu_times()[:2]) for name, process in self._processes.items()}
+        return {
+            name: sum(sum(each.cpu_times()[:2]) for each in [process, *process.children()])
+            for name, process in self._processes.items()
+        }
+
+
+def rate_within(flat_out: dict[str, Any], cpu_percent: float) -> float:
+    """The calls a second that should bring a run of ours down to that much CPU."""
+    used = flat_out['cpu_percent']
+    rate = flat_out['frames_used'] / flat_out['frames'] / IMAGE.period
+    return float(rate * (cpu_percent - used['all'] + used['inference']) / used['inference'])
+
+
+def ratios(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, float]:
+    """Each is theirs over ours."""
+    p50, p99 = (theirs['reaction_ms'][at] / ours['reaction_ms'][at] for at in ('p50', 'p99'))
+    cpu = theirs['cpu_percent']['all'] / ours['cpu_percent']['all']
+    return {'speedup': p50, 'speedup_p99': p99, 'cpu_ratio': cpu}
 
 
 def compare(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
-    """Each ratio is theirs over ours. `shortfalls` names the targets that are not met."""
-    p50, p99 = (theirs['reaction_ms'][at] / ours['reaction_ms'][at] for at in ('p50', 'p99'))
-    cpu = theirs['cpu_percent']['all'] / ours['cpu_percent']['all']
+    """`shortfalls` names the targets that are not met."""
+    found = ratios(ours, theirs)
     met = {
-        f'under {TIMES_SOONER:g} times sooner at p50': p50 >= TIMES_SOONER,
-        f'under {TIMES_SOONER:g} times sooner at p99': p99 >= TIMES_SOONER,
-        'over half the CPU': cpu >= TIMES_CHEAPER,
+        f'under {TIMES_SOONER:g} times sooner at p50': found['speedup'] >= TIMES_SOONER,
+        f'under {TIMES_SOONER:g} times sooner at p99': found['speedup_p99'] >= TIMES_SOONER,
+        'over half the CPU': found['cpu_ratio'] >= TIMES_CHEAPER,
     }
-    return {
-        'speedup': round(p50, 2),
-        'speedup_p99': round(p99, 2),
-        'cpu_ratio': round(cpu, 2),
-        'ours': ours,
-        'theirs': theirs,
-        'shortfalls': [shortfall for shortfall, is_met in met.items() if not is_met],
-    }
+    missed = [shortfall for shortfall, is_met in met.items() if not is_met]
+    return found | {'ours': ours, 'theirs': theirs, 'shortfalls': missed}

@@ -3,10 +3,8 @@
 import hashlib
 import inspect
 import itertools
-import json
 import logging
 import os
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
@@ -15,7 +13,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from safetensors.numpy import load_file
 
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import BadInputError
@@ -26,13 +23,13 @@ from hivla_ros.evaluation.example_checkpoints import (
     errors_against_expert,
     expert_moments,
 )
+from hivla_ros.evaluation.lerobot_peer import lerobot_peer
 from hivla_ros.evaluation.statistics import percentiles_ms
 from hivla_ros.learning import blocks, calibration, exporting, lowering, prerounding, quantizing
-from hivla_ros.learning.exporting import Request, export_foreign, save_samples
+from hivla_ros.learning.exporting import Request, export_foreign
 from hivla_ros.policy import engines
-from hivla_ros.policy.foreign import converting, lerobot_process
+from hivla_ros.policy.foreign import lerobot_process
 from hivla_ros.policy.foreign.binding import Foreign, camera_sizes
-from hivla_ros.policy.foreign.samples import write_samples
 from hivla_ros.policy.foreign.staged import Network, load_network
 from hivla_ros.policy.foreign.statistics import unnormalise
 from hivla_ros.policy.interface import Observation
@@ -173,32 +170,23 @@ def _take_turns(
     seconds: float,
 ) -> tuple[dict[str, list[float]], dict[str, Array], float]:
     """Times and chunks by way of running, and the share of the CPU that other work took."""
-    assert foreign.checkpoint
-    noise = _noise(ours, len(observations))
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, 'samples')
-        write_samples(path, foreign.outline, observations)
-        save_samples(load_file(path) | {'noise': noise}, observations, path)
-        job = converting.job_for(foreign.checkpoint, path) | {'threads': threads}
-        job['device'] = 'cuda' if ours.engine_name == 'tensorrt' else 'cpu'
-        log.info('Warming up. The first time, torch.compile takes many minutes.')
-        with lerobot_process.start(python, 'hivla_ros.evaluation.lerobot_baseline', job) as started:
-            process, end = started[0], 0.0
-            ways = 'ours', 'default', 'amp', _worth_compiling(str(job['device']))
-            results: dict[str, list[Any]] = {way: [] for way in ways}
-            for row, seen in enumerate(observations):
-                if row == _WARM_UPS:
-                    log.info('Timing.')
-                    begun, taken = time.monotonic(), _others_cpu(process.pid)
-                    end = begun + seconds
-                if row >= _WARM_UPS + _LEAST_CALLS and time.monotonic() > end:
-                    break
-                for way, found in results.items():
-                    time.sleep(0.05)  # The other side's threads spin after their last call.
-                    found.append(
-                        _time(ours, seen, noise[row]) if way == 'ours' else _ask(process, way, row)
-                    )
-            others = (_others_cpu(process.pid) - taken) / (time.monotonic() - begun) / threads
+    noise, on_gpu, end = _noise(ours, len(observations)), ours.engine_name == 'tensorrt', 0.0
+    ways = 'ours', 'default', 'amp', _worth_compiling(on_gpu)
+    results: dict[str, list[Any]] = {way: [] for way in ways}
+    log.info('Warming up. The first time, torch.compile takes many minutes.')
+    with lerobot_peer(python, foreign, threads, on_gpu) as peer:
+        for row, moment in enumerate(observations):
+            if row == _WARM_UPS:
+                log.info('Timing.')
+                begun, taken = time.monotonic(), _others_cpu(peer.pid)
+                end = begun + seconds
+            if row >= _WARM_UPS + _LEAST_CALLS and time.monotonic() > end:
+                break
+            seen = replace(moment, noise=noise[row])
+            for way, found in results.items():
+                time.sleep(0.05)  # The other side's threads spin after their last call.
+                found.append(_time(ours, seen) if way == 'ours' else peer.time(way, seen))
+        others = (_others_cpu(peer.pid) - taken) / (time.monotonic() - begun) / threads
     timed = {way: list(zip(*found[_WARM_UPS:], strict=True)) for way, found in results.items()}
     times = {way: list(columns[0]) for way, columns in timed.items()}
     return times, {way: np.array(columns[1]) for way, columns in timed.items()}, others
@@ -213,20 +201,13 @@ def _others_cpu(peer: int) -> float:
     return (busy - peers) / os.sysconf('SC_CLK_TCK') - time.process_time()
 
 
-def _worth_compiling(device: str) -> str:
+def _worth_compiling(on_gpu: bool) -> str:
     """Compiling is slow, so it is done once: with amp, unless the CPU would have to emulate it."""
-    has_halves = device == 'cuda' or 'bf16' in Path('/proc/cpuinfo').read_text()
+    has_halves = on_gpu or 'bf16' in Path('/proc/cpuinfo').read_text()
     return 'amp+compile' if has_halves else 'compile'
 
 
-def _time(ours: Network, seen: Observation, noise: Array) -> tuple[float, Array]:
+def _time(ours: Network, seen: Observation) -> tuple[float, Array]:
     started = time.perf_counter()
-    chunk = ours.infer(Observation(seen.images, seen.joints, seen.command, noise=noise))
+    chunk = ours.infer(seen)
     return time.perf_counter() - started, chunk
-
-
-def _ask(process: Any, way: str, row: int) -> Any:
-    print(json.dumps([way, row]), file=process.stdin, flush=True)
-    if reply := process.stdout.readline():
-        return json.loads(reply)
-    raise subprocess.CalledProcessError(process.wait(), way)

@@ -4,13 +4,11 @@ One process keeps the newest of each topic, with the stock executor on a second 
 calls the policy in torch eager, ensembles the chunks, and publishes. It has our preprocessing and
 ensembling, keeps to its schedule without drift, and pays for no gate.
 
-`python -m hivla_ros.nodes.lab_loop SETTINGS COMMAND` prints, for each motor command, when it was
-sent and when its frames were captured.
+For each motor command it prints when that was sent, and when its frames were captured.
 """
 
 import functools
 import json
-import sys
 import threading
 import time
 from typing import Any
@@ -19,20 +17,17 @@ import rclpy
 from sensor_msgs.msg import Image, JointState
 
 from hivla_ros.contract import topics
-from hivla_ros.contract.settings import Settings
+from hivla_ros.contract.settings import ControllerSettings
 from hivla_ros.control.blending import Chunk, ChunkBlender
 from hivla_ros.nodes.images import pixels
 from hivla_ros.nodes.messages import by_name, from_stamp, joint_message
-from hivla_ros.policy.engines import load_policy
-from hivla_ros.policy.interface import Observation
+from hivla_ros.policy.interface import Observation, Policy
 
 _IMAGE_DEPTH, _JOINT_DEPTH = 20, 10
 """As in ALOHA's `ImageRecorder` and Interbotix's toolbox. Both are reliable."""
 
 
-def run(settings: Settings, command: str) -> None:
-    options = settings.controller
-    policy = load_policy(settings.policy_folder, 'torch', options.threads)
+def run(policy: Policy, options: ControllerSettings, command: str) -> None:
     rclpy.init(args=['--ros-args', '--disable-external-lib-logs'])
     node = rclpy.create_node('lab_loop', namespace=topics.NAMESPACE)
     newest: dict[str, Any] = {}
@@ -44,6 +39,7 @@ def run(settings: Settings, command: str) -> None:
     node.create_subscription(JointState, states, keep, _JOINT_DEPTH)
     motors = node.create_publisher(JointState, topics.SIM_JOINT_COMMAND.name, _JOINT_DEPTH)
     threading.Thread(target=rclpy.spin, args=(node,), daemon=True).start()
+    names = list(policy.joints)
     blender, tick = ChunkBlender(True, options.ensemble_decay), 0.0
     while rclpy.ok():
         now = time.monotonic()
@@ -53,16 +49,12 @@ def run(settings: Settings, command: str) -> None:
             continue
         state, frames = newest[states], {camera: newest[camera] for camera in policy.cameras}
         images = {camera: pixels(frame) for camera, frame in frames.items()}
-        joints = by_name(state.name, state.position, policy.joints)
+        joints = by_name(state.name, state.position, names)
         blender.add(Chunk(policy.infer(Observation(images, joints, command)), tick, policy.rate))
         if options.added_delay:
             time.sleep(options.added_delay)
-        message = joint_message(policy.joints, blender.target(tick), tick)
+        message = joint_message(names, blender.target(tick), tick)
         sent_at = time.monotonic()
         motors.publish(message)
         captured = {camera: from_stamp(frame.header.stamp) for camera, frame in frames.items()}
         print(json.dumps([sent_at, captured]), flush=True)
-
-
-if __name__ == '__main__':
-    run(Settings.model_validate_json(sys.argv[1]), sys.argv[2])

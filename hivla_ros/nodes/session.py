@@ -25,6 +25,8 @@ from hivla_ros.rig.files import load_rig
 from hivla_ros.sim.policies import known_commands
 
 _DEVICE_WAIT = 7.0
+_PRIVATE_DOMAINS = range(20, 102)
+"""Above 101, DDS ports meet those that the kernel hands out."""
 atexit.register(middleware.remove_abandoned)
 
 
@@ -61,8 +63,7 @@ def private_graph(settings: Settings, job: Job = 'autonomy') -> Iterator[tuple[G
     if load_rig(settings.rig).hardware:
         raise BadInputError('This runs on the twin only. Name a rig without `hardware: true`.')
     check_inputs(settings := settings.for_measuring(), job)
-    # Above 101, DDS ports meet those that the kernel hands out.
-    os.environ['ROS_DOMAIN_ID'] = str(random.SystemRandom().randint(20, 101))
+    enter_free_domain()
     folder = Path(tempfile.mkdtemp(prefix='hivla-'))
     with running_graph(settings, folder, job) as running:
         yield running
@@ -115,6 +116,15 @@ def runs_already() -> bool:
     except middleware.DomainTakenError:
         return True
     return False
+
+
+def enter_free_domain() -> None:
+    """For this process and its children: a random ROS domain that has no graph."""
+    for domain in random.SystemRandom().sample(_PRIVATE_DOMAINS, len(_PRIVATE_DOMAINS)):
+        os.environ['ROS_DOMAIN_ID'] = str(domain)
+        if not runs_already():
+            return
+    raise HivlaError('Every private ROS domain has a graph. Stop some of those runs.')
 
 
 @contextlib.contextmanager

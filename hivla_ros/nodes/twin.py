@@ -8,6 +8,7 @@ from rosgraph_msgs.msg import Clock
 from std_msgs.msg import String
 
 from hivla_ros.contract import topics
+from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.events import Hands, TwinFault, TwinState
 from hivla_ros.nodes.base import StackNode
 from hivla_ros.nodes.camera_publisher import CameraPublisher
@@ -50,15 +51,21 @@ class TwinNode(StackNode):
         if not names:
             return
         cameras = TwinCameras(self._twin)
-        for name in names:
-            cameras.render(name)  # The first picture compiles shaders, which is slow.
+        # The first picture compiles shaders, which is slow.
+        first = {name: cameras.render(name).copy() for name in names}
+
+        def still(name: str) -> Array:
+            first[name][0, 0] += 1  # So that no policy's cache knows it.
+            return first[name]
+
+        picture = still if self.settings.twin.still_pictures else cameras.render
         # The cameras take turns, so that joints and commands never wait for more than one picture.
         turns = itertools.cycle([(name, CameraPublisher(self, name)) for name in names])
 
         def capture() -> None:
             name, publisher = next(turns)
             if name not in self._cell.stalled_cameras:
-                publisher.publish(self._catch_up(), functools.partial(cameras.render, name))
+                publisher.publish(self._catch_up(), functools.partial(picture, name))
 
         self.every(topics.IMAGE.period / len(names), capture)
 

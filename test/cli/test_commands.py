@@ -70,8 +70,3 @@ def test_the_policy_benchmark_compares_the_same_actions(hivla):
     status, result, _ = hivla('bench', 'policy')
     assert status == 0 and 0 < result['max_error_rad'] < 0.005
     assert result['baseline'].startswith('torch eager') and 'speedup' in result
-
-
-def test_the_loop_benchmark_sees_ticks_and_every_camera(hivla):
-    result = hivla('bench', 'loop', '--seconds', 1, '--policy', 'expert')[1]['under_load'][0]
-    assert result['ticks'] > 0 and result['frames_sent'] > 0 and len(result['camera_rates']) == 4

@@ -27,12 +27,19 @@ def test_a_process_is_charged_its_own_memory_and_its_failure_is_no_result():
         measure(['-S', '-c', '1 / 0'])
 
 
+def test_a_mapped_file_counts_in_the_peak_but_not_as_the_processs_own(tmp_path):
+    (tmp_path / 'file').write_bytes(bytes(128 << 20))
+    mapped = f'm = mmap.mmap(os.open({str(tmp_path / "file")!r}, os.O_RDWR), 0); m.find(b"x")'
+    cost = measure(['-c', f'import mmap, os, time; {mapped}; b = b"x" * (32 << 20); time.sleep(1)'])
+    assert 32 < cost.own_mib < 64 and cost.peak_mib > 128
+
+
 @pytest.mark.parametrize(
     ('power', 'memory', 'passes'), [(1, 1, True), (2, 1, False), (1, 3, False)]
 )
 def test_work_that_outgrows_its_input_shows_behind_the_start_up(power, memory, passes):
     small, usual, large = (0.5 + 0.3 * size**power for size in (0.1, 1, 10))
-    found = growth(Cost(0, small, 100), Cost(0, usual, 100), Cost(0, large, 100 * memory))
+    found = growth(Cost(0, small, 100, 0), Cost(0, usual, 100, 0), Cost(0, large, 100 * memory, 0))
     assert grows_in_proportion(found) == passes
 
 

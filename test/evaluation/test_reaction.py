@@ -1,6 +1,8 @@
 """The measure that `hivla bench loop` holds every loop to."""
 
 import os
+import subprocess
+import sys
 import time
 from types import SimpleNamespace
 
@@ -68,6 +70,22 @@ def test_each_target_that_is_missed_is_named():
     found = compare(side(10, 20, 15), side(29, 80, 29))
     assert (found['speedup'], found['speedup_p99']) == (2.9, 4.0)
     assert found['shortfalls'] == ['under 3 times sooner at p50', 'over half the CPU']
+
+
+def test_a_slower_pace_saves_only_the_policys_share_of_the_cpu():
+    flat_out = {'frames': 300, 'frames_used': 40, 'cpu_percent': {'inference': 180, 'all': 200}}
+    assert reaction.rate_within(flat_out, 200) == pytest.approx(4)
+    assert reaction.rate_within(flat_out, 110) == pytest.approx(2)
+
+
+def test_the_cpu_meter_counts_a_process_with_its_children():
+    busy = 'import time\nwhile time.process_time() < 0.3: pass\nprint(flush=True); input()'
+    meter = reaction.CpuMeter({'test': os.getpid()})
+    with subprocess.Popen([sys.executable, '-c', busy], stdin=-1, stdout=-1) as child:
+        child.stdout.readline()
+        used = meter.percent()['test'] / 100 * (time.monotonic() - meter._began)
+        child.communicate(b'\n')
+    assert used > 0.25
 
 
 def test_the_cpu_meter_counts_only_what_is_used_after_it_is_made(monkeypatch):

@@ -70,6 +70,9 @@ class TwinSettings(UserRecord):
     operator: Literal['person', 'expert'] = Field(
         'person', description="Who moves the twin's leaders."
     )
+    still_pictures: bool = Field(
+        False, description="Repeat each camera's first picture, to time a loop without rendering."
+    )
 
 
 class Settings(UserRecord):

@@ -1,7 +1,8 @@
-"""Our loop beside LeRobot's policy server and remote rollout, on one ACT checkpoint."""
+"""One ACT checkpoint in our loop, in the labs' usual one, and in LeRobot's remote rollout."""
 
 import json
 import logging
+import math
 import os
 import socket
 import subprocess
@@ -12,10 +13,20 @@ from typing import Any
 import numpy as np
 
 from hivla_ros.contract.settings import Settings, make_settings
+from hivla_ros.contract.settings.controller import LEAST_INFERENCE_RATE
+from hivla_ros.contract.topics import TICK
 from hivla_ros.evaluation.bench_act import example
 from hivla_ros.evaluation.example_checkpoints import CONVENTIONS
-from hivla_ros.evaluation.loop_race import time_ours
-from hivla_ros.evaluation.reaction import Command, CpuMeter, compare, reaction_figures
+from hivla_ros.evaluation.loop_race import time_lab_loop, time_ours
+from hivla_ros.evaluation.reaction import (
+    TIMES_CHEAPER,
+    Command,
+    CpuMeter,
+    compare,
+    rate_within,
+    ratios,
+    reaction_figures,
+)
 from hivla_ros.policy.foreign import lerobot_process
 from hivla_ros.rig.files import load_rig
 
@@ -23,21 +34,43 @@ log = logging.getLogger(__name__)
 _PEER = 'hivla_ros.evaluation.bench_loop_peer'
 _COMMAND = 'put the red cube in the blue cup'
 _LOOPBACK = '127.0.0.1'
+_AIM = 0.9
+"""Of the CPU that is allowed, since a node that waits is not quite free."""
 
 
-def race_lerobot(settings: Settings, seconds: float) -> dict[str, Any]:
-    """Both policies have all cores. Ours shares them with the twin, which LeRobot does without."""
+def race_with_act(settings: Settings, seconds: float) -> dict[str, dict[str, Any]]:
+    """Each policy has all cores, and no side pays for drawing pictures.
+
+    Ours is judged at the pace that halves each peer's CPU, and is also shown flat out.
+    """
     alike = {
         'controller.engine': settings.controller.engine,
         'controller.threads': len(os.sched_getaffinity(0)),
-        'controller.inference_rate': settings.controller.inference_rate,
         'foreign.lerobot_python': settings.foreign.lerobot_python,
+        'twin.still_pictures': True,
     }
     checkpoint, exported = example(make_settings(alike))
-    chosen = {'policy': str(exported), 'foreign': CONVENTIONS.model_dump() | {'command': _COMMAND}}
-    log.info("Racing LeRobot's asynchronous runtime.")
-    ours = time_ours(make_settings(alike, chosen), _COMMAND, seconds)
-    return compare(ours, time_lerobot(settings, checkpoint, seconds))
+    stated = {'foreign': CONVENTIONS.model_dump() | {'command': _COMMAND}}
+
+    def ours_at(rate: float) -> dict[str, Any]:
+        rate = round(min(max(rate, LEAST_INFERENCE_RATE), 1 / TICK), 2)
+        chosen = {'policy': str(exported), 'controller.inference_rate': rate}
+        figures = time_ours(make_settings(alike, stated, chosen), _COMMAND, seconds)
+        return {'inference_rate': rate} | figures
+
+    log.info("With ACT, racing the labs' usual loop and LeRobot's asynchronous runtime.")
+    eager = make_settings(alike, stated, {'policy': str(checkpoint)})
+    peers = {
+        'lab_loop_act': time_lab_loop(eager, _COMMAND, seconds),
+        'lerobot': time_lerobot(settings, checkpoint, seconds),
+    }
+    flat_out, races = ours_at(math.inf), {}
+    for name, theirs in peers.items():
+        budget = theirs['cpu_percent']['all'] / TIMES_CHEAPER
+        is_within = flat_out['cpu_percent']['all'] <= budget
+        paced = flat_out if is_within else ours_at(rate_within(flat_out, _AIM * budget))
+        races[name] = compare(paced, theirs) | {'flat_out': ratios(flat_out, theirs) | flat_out}
+    return races
 
 
 def time_lerobot(settings: Settings, checkpoint: Path, seconds: float) -> dict[str, Any]:
