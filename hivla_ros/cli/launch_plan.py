@@ -2,20 +2,21 @@
 
 import argparse
 import json
-import logging
 import os
 import re
 import sys
 from pathlib import Path
 from typing import Any
 
+from hivla_ros.cli import supervise
+from hivla_ros.cli.main import set_up_process
 from hivla_ros.cli.options import settings_from
 from hivla_ros.contract.errors import BadInputError, HivlaError
 from hivla_ros.contract.schema import read_file
 from hivla_ros.contract.settings import Settings
 from hivla_ros.dashboard.controls import Job
 from hivla_ros.dashboard.rviz_files import rviz_config
-from hivla_ros.nodes import drivers, graph, middleware
+from hivla_ros.nodes import drivers, middleware
 from hivla_ros.rig.files import load_rig
 
 _SETTINGS = {
@@ -37,26 +38,19 @@ def plan_graph(job: Job, arguments: dict[str, str], folder: Path) -> dict[str, A
         raise BadInputError(_NO_SIM_TIME)
     if job == 'record' and not settings.recorder.folder:
         raise BadInputError('Say where the episodes go, with folder:=DIR.')
-    middleware.claim_domain().close()  # Before any model is fetched. The launch process keeps it.
+    middleware.claim_domain().close()  # Before any model is fetched.
     check_inputs(settings, job)
     middleware.reach(settings.network.planner_host if job == 'autonomy' else '', folder)
-    parameters, view = folder / 'parameters.yaml', folder / f'{job}.rviz'
-    graph.write_parameters(settings, parameters)
+    (folder / supervise.SETTINGS_FILE).write_text(settings.model_dump_json(), encoding='utf-8')
     ros = ['-r', f'__ns:={namespace}', '-p', f'use_sim_time:={arguments["use_sim_time"]}']
-    level = ['--log-level', arguments['log_level']]
-    nodes = [
-        {
-            'name': name,
-            'command': [*graph.node_command(name, parameters), *ros, *level],
-            'environment': graph.node_environment(name),
-        }
-        for name in graph.node_names(settings, job)
-    ]
+    command = [sys.executable, '-m', supervise.__name__, job, str(folder), namespace, *ros]
+    command += ['--log-level', arguments['log_level']]
     rviz = None
     if arguments['rviz'] == 'true':
+        view = folder / f'{job}.rviz'
         view.write_text(rviz_config(job, rig, namespace), encoding='utf-8')
         rviz = ['-d', str(view), '--ros-args', *ros]
-    return {'nodes': nodes, 'rviz': rviz, 'environment': dict(os.environ)}
+    return {'command': command, 'rviz': rviz, 'environment': dict(os.environ)}
 
 
 def plan_drivers(arguments: dict[str, str], folder: Path) -> dict[str, Any]:
@@ -104,8 +98,7 @@ def _namespace(text: str) -> str:
 
 def main() -> None:
     file, folder, arguments = sys.argv[1], Path(sys.argv[2]), json.loads(sys.argv[3])
-    logging.basicConfig(format='%(message)s')
-    logging.getLogger('hivla_ros').setLevel(logging.INFO)
+    set_up_process()
     try:
         if file == 'bringup':
             plan = plan_drivers(arguments, folder)

@@ -17,12 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors='backslashreplace')
-    logging.basicConfig(format='%(message)s')
-    logging.getLogger('hivla_ros').setLevel(logging.INFO)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As `nohup` leaves it.
-        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    set_up_process()
     try:
         args = build_parser().parse_args(words)
         report: Report = importlib.import_module(f'hivla_ros.cli.{args.command}').run(args)
@@ -43,6 +38,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     elif report.text:
         print(report.text)
     return report.status
+
+
+def set_up_process() -> None:
+    """Our messages show plainly, and each way of being asked to end acts as Ctrl-C does."""
+    logging.basicConfig(format='%(message)s')
+    logging.getLogger('hivla_ros').setLevel(logging.INFO)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As `nohup` leaves it.
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
 
 
 def _failure(message: str, status: int) -> Report:

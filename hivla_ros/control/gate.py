@@ -39,7 +39,7 @@ class Gate:
         self._speed = settings.max_speed
         self._limited = np.zeros_like(self.checker.arm)
         self._relief: Array | None = None
-        self._has_goal = False
+        self._has_goal = self._has_target = False
         self._enter('holding', IDLE)
         if settings.start_latched:
             self._enter('holding', 'The gate started latched.', latched=True)
@@ -115,7 +115,7 @@ class Gate:
         self._limiter.set_limits(self._speed, acceleration)
         self.joints.start(self._limiter.goal, now)
         self._enter(state, reason)
-        self._moved_at, self._target_due = now, now + FIRST_TARGET_WAIT
+        self._moved_at, self._target_due, self._has_target = now, now + FIRST_TARGET_WAIT, False
         return True, self.epoch
 
     def release(self, reason: str = IDLE) -> None:
@@ -150,7 +150,7 @@ class Gate:
         if target.positions is not None:
             held_back = np.abs(target.positions - self._limiter.goal) > _NOTICEABLE
             self._limited |= self.checker.arm & held_back
-        self._target_due = now + JOINT_TARGET.max_age
+        self._target_due, self._has_target = now + JOINT_TARGET.max_age, True
         return self.goal
 
     def watch(self, now: float) -> Array | None:
@@ -169,6 +169,8 @@ class Gate:
         check = self.checker
         if problem := self._lost_input(now):
             self.fail(problem)
+        elif now > self._target_due and self.state == 'running' and not self._has_target:
+            self.fail('No first target came. Check that the planner and controller are running.')
         elif now > self._target_due:
             self.fail(f'{_SOURCES[self.state]} has fallen silent. Check that it is running.')
         elif self._shadow:

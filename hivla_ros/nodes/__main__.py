@@ -1,6 +1,5 @@
 """Runs one node in this process: `python -m hivla_ros.nodes NAME [--ros-args ...]`."""
 
-import ctypes
 import gc
 import importlib
 import logging
@@ -14,8 +13,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from hivla_ros.contract.errors import HivlaError
 from hivla_ros.nodes.graph import NODES, Budget, kind_of
-
-_PR_SET_PDEATHSIG = 1
+from hivla_ros.nodes.restarts import end_with_parent
 
 
 def take_priority(budget: Budget) -> None:
@@ -36,8 +34,7 @@ def main() -> None:
         sys.exit(f'Name one node: {", ".join(NODES)}.')
     logging.basicConfig(format='%(levelname)s %(message)s')
     logging.getLogger('hivla_ros').setLevel(logging.INFO)
-    # No node outlives whatever started it, even if that is killed.
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+    end_with_parent()
     gc.disable()  # Collecting during the big imports would cost a second.
     node_type = getattr(importlib.import_module(f'hivla_ros.nodes.{kind}'), f'{kind.title()}Node')
     take_priority(NODES[kind])

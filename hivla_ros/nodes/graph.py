@@ -1,4 +1,4 @@
-"""The one description of the graph, and a way to run it with no ROS installation."""
+"""The one description of the graph, and its processes."""
 
 import contextlib
 import functools
@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -91,7 +92,10 @@ def write_parameters(settings: Settings, path: Path) -> None:
 class Graph:
     """One process for each node. Their output goes to `NODE.log` in `folder`."""
 
-    def __init__(self, settings: Settings, folder: Path, job: Job = 'autonomy') -> None:
+    def __init__(
+        self, settings: Settings, folder: Path, job: Job = 'autonomy', ros: Sequence[str] = ()
+    ) -> None:
+        """`ros` is added to each node's ROS arguments."""
         self.names, self.folder = node_names(settings, job), folder
         self.processes: dict[str, subprocess.Popen[str]] = {}
         self.start_up: dict[str, float] = {}
@@ -99,7 +103,7 @@ class Graph:
         # The detector waits for its model on its only thread.
         slow = {'detector': settings.detector.reply_timeout}
         self.attendance = Attendance({name: PATIENCE + slow.get(name, 0) for name in self.names})
-        self._settings, self._deaths = settings, Deaths()
+        self._settings, self._ros, self._deaths = settings, ros, Deaths()
         self._relays: dict[str, threading.Thread] = {}
         self._errors: dict[str, str] = {}
         self._handovers: dict[str, str] = {}
@@ -115,7 +119,7 @@ class Graph:
             self.start_node(name)
 
     def start_node(self, name: str) -> None:
-        command = node_command(name, self.folder / 'parameters.yaml')
+        command = [*node_command(name, self.folder / 'parameters.yaml'), *self._ros]
         if name in self.processes:
             self._relays[name].join(_EXIT_WAIT)
             self._restarted.add(name)

@@ -4,7 +4,6 @@
 `launch_plan` program, whose interpreter is the one that built the package.
 """
 
-import atexit
 import functools
 import json
 import subprocess
@@ -20,7 +19,6 @@ from launch.logging import launch_config
 from launch_ros.substitutions import ExecutableInPackage
 
 from hivla_ros.contract.errors import BadInputError
-from hivla_ros.nodes import middleware
 from hivla_ros.nodes.launch_arguments import ARGUMENTS, refuse_unknown
 from launch import LaunchContext, LaunchDescription
 
@@ -40,9 +38,6 @@ def describe(file: str, actions: Actions) -> LaunchDescription:
 
 
 def start_graph(context: LaunchContext, plan: dict[str, Any]) -> list[Any]:
-    claim = middleware.claim_domain()
-    atexit.register(claim.close)
-    atexit.register(middleware.remove_abandoned)
     processes: list[Any] = []
 
     def end_the_rest(*_: Any) -> Any:
@@ -50,20 +45,12 @@ def start_graph(context: LaunchContext, plan: dict[str, Any]) -> list[Any]:
         ours = ShutdownProcess(process_matcher=processes.__contains__)
         return None if context.is_shutdown else EmitEvent(event=ours)
 
-    process = functools.partial(ExecuteProcess, respawn=False)
-    processes += [
-        process(
-            name=node['name'],
-            cmd=node['command'],
-            env=plan['environment'] | node['environment'],
-            output='both',
-            on_exit=end_the_rest,
-        )
-        for node in plan['nodes']
-    ]
+    process = functools.partial(ExecuteProcess, env=plan['environment'], respawn=False)
+    graph = process(name='hivla', cmd=plan['command'], output='both', on_exit=end_the_rest)
+    processes.append(graph)
     if plan['rviz']:
         rviz = [ExecutableInPackage('rviz2', 'rviz2'), *plan['rviz']]
-        processes.insert(0, process(name='rviz2', cmd=rviz, env=plan['environment'], output='log'))
+        processes.insert(0, process(name='rviz2', cmd=rviz, output='log'))
     return processes
 
 

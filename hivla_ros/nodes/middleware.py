@@ -1,11 +1,7 @@
-"""Sets Fast DDS up for pictures on one machine, and clears what killed processes leave behind.
-
-`ros2 launch` imports this with the system's Python, so it needs only the standard library.
-"""
+"""Sets Fast DDS up for pictures on one machine, and clears what killed processes leave behind."""
 
 import contextlib
 import fcntl
-import logging
 import os
 import re
 import socket
@@ -15,7 +11,6 @@ from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.findings import Finding
 from hivla_ros.nodes import second_host, surroundings
 
-log = logging.getLogger(__name__)
 SHARED_MEMORY = Path('/dev/shm')
 PROFILE = Path(__file__).with_name('fastdds.xml')
 _THERE_BEFORE = set(SHARED_MEMORY.glob('*'))
@@ -60,12 +55,6 @@ def reach(planner_host: str, folder: Path) -> None:
     _profile = folder.absolute() / PROFILE.name if planner_host else PROFILE
     if planner_host:
         second_host.write_profile(PROFILE, planner_host, _profile)
-        log.info(
-            'The graph is open to the network at %s. The planner and detector run on %s. '
-            'Start both hosts with the same settings and ROS_DOMAIN_ID.',
-            second_host.own_address(planner_host),
-            planner_host,
-        )
     configure()
 
 

@@ -1,6 +1,8 @@
 """When a node is started again, when it counts as hung, and what a new planner takes over."""
 
+import ctypes
 import json
+import signal
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
@@ -10,6 +12,12 @@ HANDOVER = 'HIVLA_HANDOVER'
 """A node finds in this variable what its predecessor last printed after the same word."""
 PAUSES, WINDOW = (0.0, 1.0, 2.0, 4.0, 8.0), 60.0
 ROUND, PATIENCE = 1.0, 10.0
+_PR_SET_PDEATHSIG = 1
+
+
+def end_with_parent() -> None:
+    """This process then never outlives whatever started it, even if that is killed."""
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
 class Deaths:

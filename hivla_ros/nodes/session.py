@@ -2,6 +2,8 @@
 
 import atexit
 import contextlib
+import logging
+import math
 import os
 import random
 import shlex
@@ -9,14 +11,14 @@ import shutil
 import signal
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from hivla_ros.agent.loading import check_models, twin_tuned_roles
 from hivla_ros.contract import topics
 from hivla_ros.contract.errors import BadInputError, HivlaError
 from hivla_ros.contract.settings import Settings
-from hivla_ros.nodes import middleware
+from hivla_ros.nodes import middleware, second_host
 from hivla_ros.nodes.client import Client
 from hivla_ros.nodes.graph import Graph, Job, node_names
 from hivla_ros.nodes.watchdog import Watchdog
@@ -24,6 +26,7 @@ from hivla_ros.rig.description import Rig
 from hivla_ros.rig.files import load_rig
 from hivla_ros.sim.policies import known_commands
 
+log = logging.getLogger(__name__)
 _DEVICE_WAIT = 7.0
 _PRIVATE_DOMAINS = range(20, 102)
 """Above 101, DDS ports meet those that the kernel hands out."""
@@ -74,20 +77,48 @@ def private_graph(settings: Settings, job: Job = 'autonomy') -> Iterator[tuple[G
 def running_graph(
     settings: Settings, folder: Path, job: Job = 'autonomy'
 ) -> Iterator[tuple[Graph, Client]]:
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(middleware.claim_domain())
-        middleware.reach(settings.network.planner_host if job == 'autonomy' else '', folder)
-        graph = Graph(settings, folder, job)
-        stack.callback(_uninterrupted, graph.stop)
-        graph.start()
-        client = stack.enter_context(contextlib.closing(Client()))
-        client.health = Watchdog(graph, client).check
-        # Until our own nodes are up, those that answer might be another run's.
-        client.wait_until(lambda: graph.is_up, 'the nodes', 600)
+    with _started_graph(settings, folder, job) as (graph, client):
         client.wait_until(lambda: client.gate, 'the gate', 60)
         _wait_for_devices(client, load_rig(settings.rig), job)
         if job == 'autonomy':
             client.wait_until_ready()
+        yield graph, client
+
+
+def keep_running(
+    settings: Settings, folder: Path, job: Job, namespace: str, ros: Sequence[str]
+) -> None:
+    """Until it is interrupted, or a node cannot be started again."""
+    with _started_graph(settings, folder, job, namespace, ros) as (_, client):
+        log.info('The nodes are up. Their logs are in %s.', folder)
+        client.pause(math.inf)
+
+
+@contextlib.contextmanager
+def _started_graph(
+    settings: Settings,
+    folder: Path,
+    job: Job,
+    namespace: str = topics.NAMESPACE,
+    ros: Sequence[str] = (),
+) -> Iterator[tuple[Graph, Client]]:
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(middleware.claim_domain())
+        host = settings.network.planner_host if job == 'autonomy' else ''
+        middleware.reach(host, folder)
+        if host:
+            log.info(
+                'The graph is open to the network at %s. The planner and detector run on %s. '
+                'Start both hosts with the same settings and ROS_DOMAIN_ID.',
+                second_host.own_address(host), host,
+            )  # fmt: skip
+        graph = Graph(settings, folder, job, ros)
+        stack.callback(_uninterrupted, graph.stop)
+        graph.start()
+        client = stack.enter_context(contextlib.closing(Client(namespace=namespace)))
+        client.health = Watchdog(graph, client).check
+        # Until our own nodes are up, those that answer might be another run's.
+        client.wait_until(lambda: graph.is_up, 'the nodes', 600)
         stack.callback(_uninterrupted, lambda: hold(client))
         yield graph, client
 

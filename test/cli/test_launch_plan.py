@@ -1,6 +1,5 @@
 """What the launch files start. `launch` itself is not on PyPI."""
 
-import json
 import os
 import subprocess
 import sys
@@ -10,10 +9,10 @@ import pytest
 import yaml
 
 from hivla_ros.cli.launch_plan import plan_drivers, plan_graph
+from hivla_ros.cli.supervise import SETTINGS_FILE
 from hivla_ros.contract.errors import BadInputError
-from hivla_ros.contract.settings import make_settings
-from hivla_ros.nodes import drivers, graph, middleware, surroundings
-from hivla_ros.nodes.client import Client
+from hivla_ros.contract.settings import Settings
+from hivla_ros.nodes import drivers, middleware, surroundings
 from hivla_ros.nodes.launch_arguments import ARGUMENTS, refuse_unknown
 
 ROOT = Path(__file__).parents[2]
@@ -24,8 +23,8 @@ def arguments(file, **given):
     return {name: argument.default for name, argument in ARGUMENTS[file].items()} | given
 
 
-def parameters(folder):
-    return yaml.safe_load((folder / 'parameters.yaml').read_text())['/**']['ros__parameters']
+def planned(folder):
+    return Settings.model_validate_json((folder / SETTINGS_FILE).read_text())
 
 
 @pytest.fixture
@@ -43,12 +42,9 @@ def test_autonomy_is_the_graph_of_hivla_run_and_arguments_override_the_file(tmp_
     (tmp_path / 'lab.yaml').write_text('seed: 4\nshadow: true\npolicy: elsewhere')
     given = arguments('hivla', settings=str(tmp_path / 'lab.yaml'), policy='expert')
     plan = plan_graph('autonomy', given, tmp_path)
-    assert [node['name'] for node in plan['nodes']] == graph.node_names(make_settings(), 'autonomy')
-    assert [parameters(tmp_path)[key] for key in ('seed', 'shadow', 'policy')] == [
-        4,
-        True,
-        'expert',
-    ]
+    settings = planned(tmp_path)
+    assert (settings.seed, settings.shadow, settings.policy) == (4, True, 'expert')
+    assert 'autonomy' in plan['command']
     assert str(middleware.PROFILE) in plan['environment'].values() and plan['rviz'] is None
 
 
@@ -56,25 +52,9 @@ def test_recording_keeps_the_tasks_words_and_shows_its_namespace_in_rviz(tmp_pat
     task, folder = 'yes: $(pour) a=b', str(tmp_path / 'episodes')
     given = arguments('record', folder=folder, task=task, namespace='lab/one/', rviz='true')
     plan = plan_graph('record', given, tmp_path)
-    names = {node['name'] for node in plan['nodes']}
-    assert {'teleop', 'recorder'} <= names and 'planner' not in names
-    assert [parameters(tmp_path)[f'recorder.{key}'] for key in ('task', 'folder')] == [task, folder]
+    recorder = planned(tmp_path).recorder
+    assert (recorder.task, recorder.folder) == (task, folder) and 'record' in plan['command']
     assert '/lab/one/dashboard/image' in Path(plan['rviz'][1]).read_text()
-
-
-def test_a_planned_command_starts_its_node_in_the_namespace(tmp_path):
-    given = arguments('record', folder=str(tmp_path / 'episodes'), task='pour', namespace='/lab')
-    program = [sys.executable, '-c', 'from hivla_ros.cli.launch_plan import main; main()']
-    plan = json.loads(subprocess.check_output([*program, 'record', tmp_path, json.dumps(given)]))
-    [arms] = [node for node in plan['nodes'] if node['name'] == 'arms']
-    process = subprocess.Popen(arms['command'], env=plan['environment'] | arms['environment'])
-    client = Client(namespace='/lab')
-    try:
-        assert client.call('stop', timeout=60)[0]
-    finally:
-        client.close()
-        process.terminate()
-        process.wait()
 
 
 @pytest.mark.parametrize(
@@ -115,7 +95,7 @@ def test_each_launch_file_is_documented_with_its_arguments():
 
 
 def test_the_launch_process_needs_only_the_standard_library():
-    code = 'import hivla_ros.nodes.launch_arguments, hivla_ros.nodes.middleware'
+    code = 'import hivla_ros.nodes.launch_arguments, hivla_ros.contract.errors'
     assert subprocess.run([sys.executable, '-S', '-c', code], cwd=ROOT).returncode == 0
 
 

@@ -78,6 +78,13 @@ def test_there_is_one_owner():
     assert bench.gate.state == 'running'
 
 
+def test_a_lease_that_never_reaches_the_controller_names_the_planner_too():
+    bench = Bench()
+    bench.gate.measure(START, 1.1)
+    bench.gate.watch(1.1)
+    assert bench.gate.latched and 'planner and controller' in bench.gate.reason
+
+
 def test_a_silent_controller_is_a_fault_within_a_tenth_of_a_second():
     bench = Bench()
     bench.tick(START)

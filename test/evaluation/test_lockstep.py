@@ -2,9 +2,11 @@ import pytest
 
 from hivla_ros.contract.events import TaskStatus
 from hivla_ros.contract.settings import make_settings
+from hivla_ros.evaluation import episodes as bench
 from hivla_ros.evaluation.episodes import Conditions, run_lockstep
 from hivla_ros.evaluation.scoring import score
 from hivla_ros.evaluation.statistics import wilson_interval
+from hivla_ros.sim.scene import load_scene
 from hivla_ros.sim.tasks import Placement, Task, draw_task
 
 
@@ -31,6 +33,17 @@ def test_the_learned_policy_works_under_delay(delay, method):
         planner={'command_timeout': 30},
     )
     assert successes(results) >= 7 and all(set(r.methods) == {method} for r in results)
+
+
+def test_a_policy_of_one_scene_is_offered_its_unseen_pairings_once_it_has_the_rest(
+    rig, monkeypatch
+):
+    scene = load_scene('fruit')
+    trained = [step.command for step in scene.trained_placements]
+    for known, offered in [(trained, scene.placements), (trained[1:], trained[1:])]:
+        monkeypatch.setattr(bench, 'known_commands', lambda *_, known=known: known)
+        assert set(bench._offered(make_settings(), 'fruit', rig, False)) == set(offered)
+    assert len(trained) < len(scene.placements)
 
 
 def test_the_learned_policy_picks_a_knocked_cube_up_again():
