@@ -24,7 +24,7 @@ class Flow:
         self._lows, self._highs, self._means = list[Array](), list[Array](), list[Array]()
         self._moments: Array | None = None
         self._count = 0
-        self.some_rows = list[Array]()
+        self.some_rows, self._variances = list[Array](), list[Array]()
 
     def add(self, tensor: Array) -> None:
         rows = np.moveaxis(tensor, 1, -1) if self._kernel else tensor
@@ -36,6 +36,7 @@ class Flow:
             flat = rows.reshape(-1, rows.shape[-1])
             chosen = flat[self._rng.permutation(len(flat))[:_ROWS]]
             self.some_rows += list(chosen[:_KEPT_ROWS].copy())
+            self._variances += [chosen.var(0)] * (len(chosen) > 1)
             if flat.shape[1] <= _MAX_WIDTH:
                 # The bias makes up for the mean.
                 self._add_moments(chosen - self._means[0].astype(chosen.dtype))
@@ -56,6 +57,14 @@ class Flow:
             return None
         doubt = _DOUBT * len(self._moments) / self._count
         return self._moments + doubt * np.diag(self._moments.diagonal())
+
+    @property
+    def likeness(self) -> float:
+        """The share of the rows' variance that all rows of a frame have in common."""
+        if not self._variances:
+            return 0.0
+        common = np.var(self._means, 0).sum()
+        return float(common / (common + np.mean(self._variances, 0).sum() + 1e-30))
 
     @property
     def centre(self) -> Array:

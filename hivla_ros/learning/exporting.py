@@ -156,7 +156,7 @@ def _lower(
 def _checked(lowering: Lowering, samples: list[Sample], radians: Array, tolerance: float) -> Array:
     """The errors, once any steps that went too far for these other frames are undone."""
     while True:
-        errors = lowering.network.errors(samples) * radians
+        errors = lowering.network.errors(samples).max(0) * radians
         if errors.max() <= tolerance or not lowering.step_back():
             return errors
         log.info('%.4f rad on other frames, so the last step is undone.', errors.max())

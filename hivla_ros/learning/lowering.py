@@ -20,10 +20,9 @@ from hivla_ros.policy.interface import Observation
 from hivla_ros.policy.learned import Graph, Precision
 
 log = logging.getLogger(__name__)
-_MARGIN = 0.8
+_MARGIN = 0.9
 """A lower precision is chosen only within this share of the tolerance: other frames will come."""
-_MARGIN_BY_BLOCK = 0.6
-"""A search by block ends at the very edge of its margin, so it needs a wider one."""
+_DEVIATIONS = 2.5
 _VERDICTS = ('undone', 'kept')
 
 
@@ -115,8 +114,8 @@ class Lowering:
         def keeps(stages: list[str], precision: Precision, first: int = 0) -> bool:
             before = self.network, self.manifest, self.files
             self.lower(stages, precision, first)
-            error = float((self.network.errors(samples) * radians).max())
-            is_kept = error <= (_MARGIN_BY_BLOCK if first else _MARGIN) * tolerance
+            error = likely_worst((self.network.errors(samples) * radians).max(1))
+            is_kept = error <= _MARGIN * tolerance
             what = ', '.join(stages) + (f' from block {first}' if first else '')
             log.info('%s in %s: %.4f rad, %s.', what, precision, error, _VERDICTS[is_kept])
             if is_kept:
@@ -142,6 +141,11 @@ class Lowering:
         }
         self.network = Network(self.manifest, graphs, self._exact)
         return True
+
+
+def likely_worst(errors: Array) -> float:
+    """Of each frame's error. Their largest alone would make the choice a matter of luck."""
+    return float(max(errors.max(), errors.mean() + _DEVIATIONS * errors.std()))
 
 
 def _remembering(camera: Graph) -> Graph:

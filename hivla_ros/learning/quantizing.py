@@ -29,6 +29,11 @@ In SmolVLA's vision tower, the first layer would cause a third of the squared er
 """
 _MAX_NOISE = 0.03
 """So does one whose usual output would be this much noise, as when a few tokens are huge."""
+_MAX_LIKENESS = 0.3
+"""And one whose rows are much alike within a frame, as attention's results can be.
+
+They all err the same way, and each frame of calibration shows little more than one of them.
+"""
 _DAMPING = 1e-3
 _BLOCK = 64
 
@@ -108,7 +113,8 @@ class _Editor:
                 self._nodes.append(node)
                 continue
             flow, grid = self.flows[self._key(node)], grids[source := node.input[0]]
-            if node.output[0] in early or self._is_noisy(node, flow, grid):
+            is_touchy = node.output[0] in early or flow.likeness > _MAX_LIKENESS
+            if is_touchy or self._is_noisy(node, flow, grid):
                 self._nodes.append(node)
                 continue
             if source not in rounded:

@@ -122,7 +122,7 @@ def test_bf16_on_a_cpu_without_it_says_so(monkeypatch, caplog):
     assert 'no bf16, so head.onnx runs in 32 bits' in caplog.text
 
 
-def rounded_product(folder, inputs):
+def rounded_product(folder, inputs, *other_frames):
     """Whether it became an integer product, and its error for each row and output."""
     weights = np.random.default_rng(0).normal(size=(32, 32)).astype('f')
     model = onnx.parser.parse_model(
@@ -132,7 +132,7 @@ def rounded_product(folder, inputs):
     model.graph.initializer.append(onnx.numpy_helper.from_array(weights, 'w'))
     source, target, given = folder / 'exact', folder / 'rounded', {'x': inputs.astype('f')}
     onnx.save(model, source)
-    quantize(source, target, [given])
+    quantize(source, target, [given, *({'x': frame.astype('f')} for frame in other_frames)])
     found = openvino_engine.open_graph(target, 1)(given)['y']
     return share_of_weights(target, onnx.TensorProto.INT8) > 0.5, found - inputs @ weights
 
@@ -151,6 +151,15 @@ def test_a_product_with_a_huge_token_stays_in_floats(tmp_path):
     inputs[0] *= 100
     is_rounded, errors = rounded_product(tmp_path, inputs)
     assert not is_rounded and np.abs(errors).max() < 0.001
+
+
+@pytest.mark.parametrize(('shared', 'is_rounded'), [(0.1, True), (3, False)])
+def test_a_product_whose_rows_are_alike_within_a_frame_stays_in_floats(
+    tmp_path, shared, is_rounded
+):
+    rng = np.random.default_rng(1)
+    frames = rng.normal(size=(8, 256, 32)) + rng.normal(0, shared, (8, 1, 32))
+    assert rounded_product(tmp_path, *frames)[0] == is_rounded
 
 
 def test_rounding_makes_use_of_inputs_that_go_together():

@@ -6,7 +6,7 @@ from small_checkpoints import STORED
 
 from hivla_ros.learning import calibration, exporting
 from hivla_ros.learning.blocks import find_seams
-from hivla_ros.learning.lowering import Lowering
+from hivla_ros.learning.lowering import Lowering, likely_worst
 from hivla_ros.learning.prerounding import nearest_bf16, preround
 from hivla_ros.policy.engines import ROUNDED_FROM, onnxruntime_engine, openvino_engine
 from hivla_ros.policy.foreign.manifest import read_exported
@@ -76,7 +76,7 @@ def test_auto_lowers_as_many_last_blocks_as_the_tolerance_allows(lowering, monke
         manifest = network.manifest
         blocks = manifest.blocks.get('camera_0', [manifest.precisions['camera_0']] * 6)
         is_harmed = set(blocks[:2]) != {'fp32'} or 'int8' in blocks[:5]
-        return np.full(14, 0.02 if is_harmed else 0.001)
+        return np.full((2, 14), 0.02 if is_harmed else 0.001)
 
     monkeypatch.setattr(Network, 'errors', errors)
     lowering.lower_within(['bf16', 'int8'], [], np.ones(14), 0.01)
@@ -86,10 +86,16 @@ def test_auto_lowers_as_many_last_blocks_as_the_tolerance_allows(lowering, monke
     assert sum(ROUNDED_FROM in node.output for node in nodes) == 1
 
 
+def test_errors_that_vary_count_for_more_than_their_largest():
+    assert likely_worst(np.full(8, 0.008)) == pytest.approx(0.008)
+    assert likely_worst(np.array([0.001, 0.008] * 4)) > 0.01
+    assert likely_worst(np.array([0.001] * 99 + [0.02])) == 0.02
+
+
 def test_steps_that_fail_the_check_are_undone_from_the_last(lowering, monkeypatch):
     def errors(network, samples):
         is_harmed = samples == ['other frames'] and network.manifest.precisions['context'] == 'int8'
-        return np.full(14, 0.02 if is_harmed else 0.001)
+        return np.full((2, 14), 0.02 if is_harmed else 0.001)
 
     monkeypatch.setattr(Network, 'errors', errors)
     lowering.lower_within(['bf16', 'int8'], [], np.ones(14), 0.01)

@@ -110,8 +110,8 @@ class Network:
         return features
 
     def errors(self, samples: list[Sample]) -> Array:
-        """Each joint's largest difference from the samples' chunks, in the policy's units."""
-        return np.max([np.abs(self.infer(seen) - chunk).max(0) for seen, chunk in samples], 0)
+        """By sample and joint, the largest difference from its chunk, in the policy's units."""
+        return np.array([np.abs(self.infer(seen) - chunk).max(0) for seen, chunk in samples])
 
 
 def open_network(folder: Path, engine: str, threads: int) -> Network:
