@@ -137,6 +137,9 @@ def announce(status: ExecutionStatus, settings: Settings) -> None:
         ' The arms wait for each chunk, so commands take longer: raise planner.command_timeout '
         f'(now {settings.planner.command_timeout:g} s) to suit.'
     ) * (status.method == 'stop_and_go')
+    period = 1 / settings.controller.inference_rate
+    if not advice and period > max(status.delay, status.horizon - status.delay):
+        advice = ' Each runs out before the next comes: raise controller.inference_rate.'
     log.info(
         'Chunks are played by %s, at a delay of %.0f ms: %s.%s',
         status.method, 1000 * status.delay, status.reason, advice,

@@ -7,8 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,7 @@ from hivla_ros.contract.errors import HivlaError
 from hivla_ros.contract.settings import Settings, make_settings
 from hivla_ros.contract.topics import TICK
 from hivla_ros.evaluation.statistics import percentiles_ms
+from hivla_ros.nodes.restarts import end_with_parent
 from hivla_ros.policy.interface import Observation, Policy
 from hivla_ros.policy.opening import describe_policy, open_policy
 from hivla_ros.policy.openpi.server import MAX_CLIENTS
@@ -27,7 +27,7 @@ from hivla_ros.rig.description import Rig
 from hivla_ros.rig.files import load_rig
 
 MAX_MEMORY_GROWTH = 2.0
-_MOMENTS = 8
+_MOMENTS, _SAMPLING, _PATIENCE = 8, 0.1, 600
 
 
 def bench(settings: Settings, seconds: float) -> dict[str, Any]:
@@ -37,17 +37,22 @@ def bench(settings: Settings, seconds: float) -> dict[str, Any]:
     moments = _moments(policy, rig, [*commands, 'hold still'][0], settings.seed)
     direct, runs = percentiles_ms(_time_calls(policy, moments, seconds)), []
     with _served(settings) as (url, server), ThreadPoolExecutor(MAX_CLIENTS) as pool:
-        remote, clients = make_settings(settings.model_dump(), {'policy': url}), list[Policy]()
+        # The server has renamed the cameras already, and each client waits for all the others.
+        waiting = {'policy': url, 'foreign.cameras': '', 'foreign.reply_timeout': _PATIENCE}
+        remote, clients = make_settings(settings.model_dump(), waiting), list[Policy]()
         for count in (1, MAX_CLIENTS):
             clients += [open_policy(remote, rig) for _ in range(count - len(clients))]
-            timed = pool.map(partial(_time_calls, moments=moments, seconds=seconds), clients)
-            times = [taken for one_clients in timed for taken in one_clients]
+            began, sizes = time.perf_counter(), [server.memory_info().rss]
+            timed = [pool.submit(_time_calls, client, moments, seconds) for client in clients]
+            while wait(timed, _SAMPLING).not_done:
+                sizes.append(server.memory_info().rss)
+            times = [taken for one_clients in timed for taken in one_clients.result()]
             runs.append(
                 {
                     'clients': count,
                     'ms': percentiles_ms(times),
-                    'calls_a_second': round(len(times) / seconds),
-                    'server_mib': server.memory_info().rss >> 20,
+                    'calls_a_second': round(len(times) / (time.perf_counter() - began), 1),
+                    'server_mib': max(sizes) >> 20,
                 }
             )
     one, many = runs
@@ -93,7 +98,9 @@ def _served(settings: Settings) -> Iterator[tuple[str, Any]]:
         path = Path(scratch, 'settings.yaml')
         path.write_text(yaml.safe_dump(settings.model_dump(mode='json')), encoding='utf-8')
         words = [sys.executable, '-m', 'hivla_ros.cli', 'serve', '--port', '0', '--settings', path]
-        with subprocess.Popen(list(map(str, words)), stdout=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(
+            list(map(str, words)), stdout=subprocess.PIPE, text=True, preexec_fn=end_with_parent
+        ) as process:
             try:
                 assert process.stdout
                 if not (url := re.search(r'ws://[\d.:]+', process.stdout.readline())):

@@ -8,6 +8,7 @@ import sys
 from hivla_ros.contract.settings import Settings
 from hivla_ros.evaluation.lerobot_peer import lerobot_peer
 from hivla_ros.nodes import lab_loop
+from hivla_ros.nodes.restarts import end_with_parent
 from hivla_ros.policy import engines
 from hivla_ros.policy.foreign.binding import Foreign, camera_sizes
 from hivla_ros.policy.foreign.lerobot_process import find_python
@@ -29,4 +30,5 @@ def run(settings: Settings, command: str) -> None:
 
 
 if __name__ == '__main__':
+    end_with_parent()
     run(Settings.model_validate_json(sys.argv[1]), sys.argv[2])

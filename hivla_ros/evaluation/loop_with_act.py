@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 _PEER = 'hivla_ros.evaluation.bench_loop_peer'
 _COMMAND = 'put the red cube in the blue cup'
 _LOOPBACK = '127.0.0.1'
+_WARM_UP = 5.0
 _AIM = 0.9
 """Of the CPU that is allowed, since a node that waits is not quite free."""
 
@@ -88,10 +89,9 @@ def time_lerobot(settings: Settings, checkpoint: Path, seconds: float) -> dict[s
     with lerobot_process.start(python, _PEER, job | {'role': 'server'}) as (server, _):
         _wait_until_listening(server, address)
         with lerobot_process.start(python, _PEER, job | {'role': 'robot'}) as (robot, _):
-            commands = [_next_command(robot)]
+            _commands_for(robot, _WARM_UP)
             cpu = CpuMeter({'server': server.pid, 'robot': robot.pid})
-            while commands[-1].sent_at < commands[0].sent_at + seconds:
-                commands.append(_next_command(robot))
+            commands = _commands_for(robot, seconds)
             percent = cpu.percent()
     frames = {
         camera: np.arange(first, commands[-1].sent_at, 1 / camera_rate).tolist()
@@ -108,6 +108,13 @@ def _wait_until_listening(server: Any, address: tuple[str, int]) -> None:
                 return
         time.sleep(0.25)
     raise subprocess.CalledProcessError(server.returncode, _PEER)
+
+
+def _commands_for(robot: Any, seconds: float) -> list[Command]:
+    commands = [_next_command(robot)]
+    while commands[-1].sent_at < commands[0].sent_at + seconds:
+        commands.append(_next_command(robot))
+    return commands
 
 
 def _next_command(robot: Any) -> Command:

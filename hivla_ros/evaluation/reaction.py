@@ -108,6 +108,8 @@ def compare(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
         f'under {TIMES_SOONER:g} times sooner at p50': found['speedup'] >= TIMES_SOONER,
         f'under {TIMES_SOONER:g} times sooner at p99': found['speedup_p99'] >= TIMES_SOONER,
         'over half the CPU': found['cpu_ratio'] >= TIMES_CHEAPER,
+        # The time that they take would count for neither reaction nor CPU.
+        'the gate faulted': not ours.get('faults'),
     }
     missed = [shortfall for shortfall, is_met in met.items() if not is_met]
     return found | {'ours': ours, 'theirs': theirs, 'shortfalls': missed}

@@ -1,7 +1,6 @@
 """The one description of the graph, and its processes."""
 
 import contextlib
-import functools
 import logging
 import os
 import subprocess
@@ -23,7 +22,8 @@ from hivla_ros.rig.files import load_rig
 
 log = logging.getLogger(__name__)
 _EXIT_WAIT = 3.0
-_REMEMBERED_LINES = 1000
+_REPEAT_AFTER = 30.0
+"""Several nodes may say the same thing, so a line is shown only once in so many seconds."""
 _SINGLE_THREADED = ('OPENBLAS_NUM_THREADS', 'OPENCV_FOR_THREADS_NUM')
 
 
@@ -111,7 +111,8 @@ class Graph:
         """The last process of each node that came up."""
         self._restart_at: dict[str, float] = {}
         self._restarted: set[str] = set()
-        self._show_once = functools.lru_cache(_REMEMBERED_LINES)(functools.partial(log.info, '%s'))
+        self._shown_at: dict[str, float] = {}
+        self._showing = threading.Lock()
 
     def start(self) -> None:
         write_parameters(self._settings, self.folder / 'parameters.yaml')
@@ -215,7 +216,14 @@ class Graph:
                 elif level == HANDOVER:
                     self._handovers[name] = text
                 elif level in ('INFO', 'WARNING'):
-                    self._show_once(text)
+                    self._show(text, time.monotonic())
+
+    def _show(self, text: str, now: float) -> None:
+        with self._showing:
+            recent = {said: at for said, at in self._shown_at.items() if now - at < _REPEAT_AFTER}
+            self._shown_at = {text: now} | recent
+        if text not in recent:
+            log.info('%s', text)
 
 
 class _Quoted(str):

@@ -104,6 +104,9 @@ def _started_graph(
 ) -> Iterator[tuple[Graph, Client]]:
     with contextlib.ExitStack() as stack:
         stack.enter_context(middleware.claim_domain())
+        # Ctrl-Z would suspend only us, and leave the nodes moving the arms with nobody watching.
+        suspending = signal.signal(signal.SIGTSTP, signal.default_int_handler)
+        stack.callback(signal.signal, signal.SIGTSTP, suspending)
         host = settings.network.planner_host if job == 'autonomy' else ''
         middleware.reach(host, folder)
         if host:
@@ -179,7 +182,7 @@ def hold(client: Client) -> None:
 
 def _uninterrupted(action: Callable[[], None]) -> None:
     """A second Ctrl-C must not cut the clean-up short."""
-    endings = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    endings = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP)
     handlers = {number: signal.signal(number, signal.SIG_IGN) for number in endings}
     try:
         action()

@@ -12,7 +12,7 @@ from scripted_policy import RIG, ScriptedPolicy
 
 from hivla_ros.agent import policy_probe
 from hivla_ros.agent.policy_probe import Probe, probe_policy
-from hivla_ros.agent.policy_runner import PolicyRunner
+from hivla_ros.agent.policy_runner import PolicyRunner, announce
 from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.events import MAX_OBSERVATION_AGE, Fault, Subgoal
 from hivla_ros.contract.settings import ControllerSettings, make_settings
@@ -211,3 +211,11 @@ def test_only_the_latest_bad_inputs_are_kept(tmp_path, monkeypatch):
         with pytest.raises(BadInputError, match=r'warm-up.*shape \(1, 14\)'):
             probe_policy(policy, policy.description, make_settings(), RIG)
     assert len(list(tmp_path.rglob('*.safetensors'))) == 2
+
+
+@pytest.mark.parametrize(('rate', 'runs_out'), [(1, True), (2, False)])
+def test_a_rate_at_which_chunks_run_out_is_announced(rate, runs_out, caplog):
+    settings = make_settings({'controller.inference_rate': rate})
+    with caplog.at_level('INFO'):
+        announce(Execution(settings.controller, Traits(50, 0.6, 0.02)).status, settings)
+    assert ('raise controller.inference_rate' in caplog.text) == runs_out

@@ -70,6 +70,8 @@ def test_each_target_that_is_missed_is_named():
     found = compare(side(10, 20, 15), side(29, 80, 29))
     assert (found['speedup'], found['speedup_p99']) == (2.9, 4.0)
     assert found['shortfalls'] == ['under 3 times sooner at p50', 'over half the CPU']
+    faulty = side(10, 20, 15) | {'faults': ['A joint is blocked.']}
+    assert compare(faulty, side(30, 60, 30))['shortfalls'] == ['the gate faulted']
 
 
 def test_a_slower_pace_saves_only_the_policys_share_of_the_cpu():

@@ -21,7 +21,7 @@ def plan(tmp_path):
     return json.loads(subprocess.check_output([*program, 'record', tmp_path, json.dumps(given)]))
 
 
-def test_a_killed_node_comes_back_latched_in_its_namespace_and_ctrl_c_ends_all(plan):
+def test_a_killed_node_comes_back_latched_in_its_namespace_and_ctrl_z_ends_all(plan):
     with contextlib.ExitStack() as stack:
         process = stack.enter_context(
             subprocess.Popen(
@@ -38,6 +38,6 @@ def test_a_killed_node_comes_back_latched_in_its_namespace_and_ctrl_c_ends_all(p
         client.wait_until(lambda: client.gate.latched, 'the latch', 30)
         client.require('resume', 30)
         nodes = psutil.Process(process.pid).children()
-        process.send_signal(signal.SIGINT)
+        process.send_signal(signal.SIGTSTP)
         assert process.wait(30) == 0 and 'Traceback' not in process.stderr.read()
         assert len(nodes) > 3 and not any(node.is_running() for node in nodes)

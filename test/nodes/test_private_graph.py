@@ -6,6 +6,7 @@ from hivla_ros.contract import topics
 from hivla_ros.contract.errors import HivlaError
 from hivla_ros.contract.settings import make_settings
 from hivla_ros.nodes import middleware, session
+from hivla_ros.nodes.graph import Graph
 from hivla_ros.nodes.images import raw_pixels
 
 
@@ -27,3 +28,11 @@ def test_still_pictures_differ_in_one_pixel_alone():
         client.reset_twin(5)
         second = raw_pixels(client.wait_until(box.take, 'a picture', 30))
     assert first.std() > 10 and (first != second).any(-1).sum() == 1
+
+
+def test_a_line_that_several_nodes_say_shows_once_and_a_later_repeat_shows_again(tmp_path, caplog):
+    graph = Graph(make_settings(), tmp_path)
+    with caplog.at_level('INFO'):
+        for text, now in [('stalled', 0), ('stalled', 20), ('back', 21), ('stalled', 31)]:
+            graph._show(text, now)
+    assert caplog.messages == ['stalled', 'back', 'stalled']

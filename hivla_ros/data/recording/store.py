@@ -161,5 +161,5 @@ class Store:
 
 def _cause(error: Exception) -> str:
     if not isinstance(error, OSError):
-        log.error('Writing an episode failed.', exc_info=error)
+        log.warning('Writing an episode failed.', exc_info=error)
     return getattr(error, 'strerror', None) or repr(error)
