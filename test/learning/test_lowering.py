@@ -68,7 +68,9 @@ def test_openvino_rounds_nothing_before_the_mark(lowering, monkeypatch):
     lowering.lower(['camera_0'], 'bf16', first=2)
     found = openvino_engine.open_graph(lowering.files['camera_0'], 1, 'bf16')(FRAME)['features']
     assert compiled == [('f32', 3), ('bf16', 9)]
-    assert found == pytest.approx(lowering.network.graphs['camera_0'](FRAME)['features'], abs=1e-4)
+    # Here only the seam itself is rounded.
+    unsplit = lowering.network.graphs['camera_0'](FRAME)['features']
+    assert np.abs(found - unsplit).max() < 0.005 * np.abs(unsplit).max()
 
 
 def test_auto_lowers_as_many_last_blocks_as_the_tolerance_allows(lowering, monkeypatch):

@@ -3,7 +3,7 @@
 import functools
 import logging
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -50,13 +50,22 @@ def open_graph(path: Path, threads: int, precision: Precision = 'fp32') -> Graph
     seams = [out for node in model.get_ops() for out in node.outputs() if ROUNDED_FROM in out.names]
     if floats == 'f32' or not seams:
         return _compile(model, threads, floats)
-    rest = openvino.Model(model.get_results(), [_stand_in(seams[0], seams[0].get_target_inputs())])
-    rest.input().tensor.set_names({ROUNDED_FROM})
-    exact, rounded = (
-        _compile(openvino.Model(seams, model.get_parameters()), threads, 'f32'),
-        _compile(rest, threads, floats),
-    )
+    first, rest = _split_at(model, seams[0])
+    exact, rounded = _compile(first, threads, 'f32'), _compile(rest, threads, floats)
     return lambda inputs: rounded(dict(zip([ROUNDED_FROM], exact(inputs).values(), strict=True)))
+
+
+def _split_at(model: Any, seam: Any) -> tuple[Any, Any]:
+    """The seam crosses as the kernels keep it, in bf16 with channels last, to save reordering."""
+    readers = list(seam.get_target_inputs())
+    handed = opset13.convert(opset13.transpose(seam, [0, 2, 3, 1]), 'bf16').output(0)
+    taken = opset13.parameter(handed.shape, handed.element_type)
+    taken.output(0).tensor.set_names({ROUNDED_FROM})
+    restored = opset13.transpose(opset13.convert(taken, 'f32'), [0, 3, 1, 2])
+    for port in readers:
+        port.replace_source_output(restored.output(0))
+    first = openvino.Model([handed], model.get_parameters())
+    return first, openvino.Model(model.get_results(), [taken])
 
 
 def _compile(model: Any, threads: int, floats: str) -> Graph:
@@ -78,11 +87,11 @@ def _compile(model: Any, threads: int, floats: str) -> Graph:
     return run
 
 
-def _stand_in(value: Any, readers: Iterable[Any]) -> Any:
-    """A new input of the model, which these ports then read in place of the value."""
+def _stand_in(port: Any) -> Any:
+    """A new input of the model, which the port then reads in place of its value."""
+    value = port.get_source_output()
     parameter = opset13.parameter(value.shape, value.element_type)
-    for port in readers:
-        port.replace_source_output(parameter.output(0))
+    port.replace_source_output(parameter.output(0))
     return parameter
 
 
@@ -100,7 +109,7 @@ def _split_off_command(model: Any) -> tuple[Any, Any]:
         elif any(source.get_node() in worded for source in sources):
             worded.add(node)
     encodings = [port.get_source_output() for port in seam]
-    stand_ins = [_stand_in(value, [port]) for value, port in zip(encodings, seam, strict=True)]
+    stand_ins = [_stand_in(port) for port in seam]
     return (
         openvino.Model(encodings, [tokens]),
         openvino.Model(model.get_results(), [views, state, *stand_ins]),
