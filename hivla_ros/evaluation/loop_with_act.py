@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from hivla_ros.contract.errors import BadInputError
 from hivla_ros.contract.settings import Settings, make_settings
 from hivla_ros.contract.settings.controller import LEAST_INFERENCE_RATE
 from hivla_ros.contract.topics import TICK
@@ -75,6 +76,15 @@ def race_with_act(settings: Settings, seconds: float) -> dict[str, dict[str, Any
 
 
 def time_lerobot(settings: Settings, checkpoint: Path, seconds: float) -> dict[str, Any]:
+    """Its rollout ends if a call outlasts a chunk, as a cold one can. So it gets a second try."""
+    try:
+        return _time_rollout(settings, checkpoint, seconds)
+    except BadInputError as error:
+        log.info('%s It is started once more.', error)
+        return _time_rollout(settings, checkpoint, seconds)
+
+
+def _time_rollout(settings: Settings, checkpoint: Path, seconds: float) -> dict[str, Any]:
     python, rig = lerobot_process.find_python(settings.foreign), load_rig()
     with socket.create_server((_LOOPBACK, 0)) as spare:
         address = spare.getsockname()
