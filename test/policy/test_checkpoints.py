@@ -46,6 +46,18 @@ def test_we_give_lerobots_actions(name, engine):
         assert np.abs(network.infer(replace(seen, **change)) - chunk).max() > 3e-4, list(change)
 
 
+@pytest.mark.parametrize('name', ['act', 'diffusion'])
+def test_cameras_on_threads_of_their_own_give_the_same_actions_and_errors(name):
+    network = load_network(STORED / name / 'exported', 'openvino', 2, 1.0)
+    samples = loaded(name)[1]
+    assert len(network._copies) == 1
+    seen = samples[0].observation
+    for camera, image in seen.images.items():
+        with pytest.raises(BadInputError, match=f'{camera} gives pictures of shape'):
+            network.infer(replace(seen, images=seen.images | {camera: image[1:]}))
+        assert network.errors(samples).max() < 1e-4
+
+
 @pytest.mark.skipif('LEROBOT_PYTHON' not in os.environ, reason='LEROBOT_PYTHON is not set')
 @pytest.mark.parametrize('name', OPTIONS)
 def test_a_fresh_export_gives_lerobots_actions(name, tmp_path, monkeypatch):

@@ -2,7 +2,9 @@
 
 import collections
 import logging
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
@@ -23,11 +25,19 @@ log = logging.getLogger(__name__)
 
 
 class Network:
-    """In the policy's own camera names and units."""
+    """In the policy's own camera names and units.
+
+    Each of the `copies` of the cameras' graphs takes a share of the cameras, on its own thread.
+    """
 
     def __init__(
-        self, manifest: ExportedManifest, graphs: Mapping[str, Graph], folder: Path
+        self,
+        manifest: ExportedManifest,
+        graphs: Mapping[str, Graph],
+        folder: Path,
+        copies: Sequence[Mapping[str, Graph]] = (),
     ) -> None:
+        self._copies, self._pool = copies, ThreadPoolExecutor(max(1, len(copies)))
         self.manifest, self.graphs, self.engine_name = manifest, graphs, ''
         self._rng = np.random.default_rng()
         self._seen: dict[str, collections.deque[tuple[bytes, Array]]] = {
@@ -55,10 +65,7 @@ class Network:
         manifest, past = self.manifest, moments(observation, self.manifest.history)
         states = normalise(np.array([moment.joints for moment in past]), manifest.state)
         inputs = {'state': states.astype(np.float32)}
-        for index, camera in enumerate(manifest.cameras):
-            graph = self.graphs[manifest.camera_graphs[index]]
-            features = [self._encode(graph, camera, moment.images[camera]) for moment in past]
-            inputs[f'features_{index}'] = np.stack(features)
+        inputs |= self._features(past)
         if manifest.takes_text and observation.command != self._command:
             encoding = self._tokenizer.encode(observation.command.removesuffix('\n') + '\n')
             inputs['mask'] = np.array([encoding.attention_mask], np.int32)
@@ -94,6 +101,27 @@ class Network:
                 sample += step.noise * noise[1 + index]
         return sample
 
+    def _features(self, past: list[Observation]) -> dict[str, Array]:
+        cameras = list(zip(self.manifest.cameras, self.manifest.camera_graphs, strict=True))
+
+        def encode(graphs: Mapping[str, Graph], first: int) -> dict[str, Array]:
+            return {
+                f'features_{index}': np.stack(
+                    [self._encode(graphs[stage], camera, moment.images[camera]) for moment in past]
+                )
+                for index, (camera, stage) in enumerate(cameras)
+                if index % (1 + len(self._copies)) == first
+            }
+
+        others = [self._pool.submit(encode, copy, n) for n, copy in enumerate(self._copies, 1)]
+        try:
+            features = encode(self.graphs, 0)
+        finally:
+            wait(others)  # Or the next call could find a graph still at work.
+        for other in others:
+            features |= other.result()
+        return features
+
     def _encode(self, graph: Graph, camera: str, image: Array) -> Array:
         width, height = self.manifest.cameras[camera]
         if image.shape != (height, width, 3):
@@ -114,14 +142,21 @@ class Network:
         return np.array([np.abs(self.infer(seen) - chunk).max(0) for seen, chunk in samples])
 
 
-def open_network(folder: Path, engine: str, threads: int) -> Network:
-    """With no check of its results."""
+def open_network(folder: Path, engine: str, threads: int, lanes: int = 1) -> Network:
+    """With no check of its results. The cameras run in `lanes` at once, which share the threads."""
     manifest, module = read_exported(folder), engines.engine_module(engine)
-    graphs = {
-        stage: module.open_graph(folder / f'{stage}.onnx', threads, manifest.floats(precision))
-        for stage, precision in manifest.precisions.items()
-    }
-    network = Network(manifest, graphs, folder)
+
+    def opened(stage: str) -> Graph:
+        share = threads // lanes if stage in manifest.camera_graphs else threads
+        floats = manifest.floats(manifest.precisions[stage])
+        return module.open_graph(folder / f'{stage}.onnx', share, floats)
+
+    graphs, cameras = (
+        {stage: opened(stage) for stage in manifest.precisions},
+        manifest.camera_graphs,
+    )
+    copies = [{stage: opened(stage) for stage in {*cameras[n::lanes]}} for n in range(1, lanes)]
+    network = Network(manifest, graphs, folder, copies)
     network.engine_name = engine
     return network
 
@@ -132,7 +167,9 @@ def load_network(folder: Path, engine: EngineName, threads: int, radians: Array 
     if name == 'torch':
         raise BadInputError('An exported checkpoint has no torch network. Choose another engine.')
     with engines.explaining_failures(folder, name):
-        network = open_network(folder, name, threads)
+        # Threads that share one picture meet after every layer, and so wait on any that is held up.
+        lanes = 1 if name == 'tensorrt' else math.gcd(threads, len(read_exported(folder).cameras))
+        network = open_network(folder, name, threads, lanes)
         errors = network.errors(read_samples(folder / SAMPLES, network.manifest))
     error = float(np.max(errors * radians))
     engines.accept(folder, name, reason, error, network.manifest.tolerance)
