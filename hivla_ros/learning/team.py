@@ -1,7 +1,6 @@
 """The processes that train one model together under `torchrun`. Alone, a process is a team."""
 
 import contextlib
-import ctypes
 import datetime
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,11 +9,11 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor, distributed, nn
 
+from hivla_ros.contract.memory import keep_freed_memory
 from hivla_ros.policy.precision import native_dtype
 
 _PATIENCE = datetime.timedelta(days=1)
 """The others wait while the leader decodes a dataset."""
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 @dataclass(frozen=True)
@@ -62,10 +61,7 @@ class Team:
 @contextlib.contextmanager
 def assembled() -> Iterator[Team]:
     """On a GPU if there is one."""
-    # glibc would hand each step's tensors back to the kernel, and a third of the next step would
-    # go on faulting them in again.
-    ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-    ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+    keep_freed_memory(1 << 30)  # It saves a third of each step.
     device = torch.device('cpu')
     if torch.cuda.is_available():
         device = torch.device('cuda', int(os.environ.get('LOCAL_RANK', 0)))

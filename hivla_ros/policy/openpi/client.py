@@ -8,6 +8,7 @@ import numpy as np
 
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import BadInputError, HivlaError
+from hivla_ros.contract.memory import keep_freed_memory
 from hivla_ros.contract.schema import validate
 from hivla_ros.contract.settings.foreign import Conventions, ForeignSettings
 from hivla_ros.policy.grippers import CHOICES, Grippers, InRigUnits, rig_stops
@@ -68,6 +69,7 @@ class Server:
 
     def open(self) -> Policy:
         """The first reply may wait for the model to compile, so it is asked for now."""
+        keep_freed_memory(2 * wire.MAX_OBSERVATION_BYTES)
         frames = {sent: (name, self._offer.cameras[sent]) for sent, name in self._cameras.items()}
         remote = RemotePolicy(Connection(self._url), self.description, frames)
         policy, rig = InRigUnits(remote, self._grippers), self._rig

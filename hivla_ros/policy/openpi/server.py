@@ -17,6 +17,7 @@ from websockets.sync.server import Server, ServerConnection, serve
 from hivla_ros.contract.arrays import Array
 from hivla_ros.contract.errors import HivlaError
 from hivla_ros.contract.events import clean_task
+from hivla_ros.contract.memory import keep_freed_memory
 from hivla_ros.policy.grippers import Grippers, rig_stops
 from hivla_ros.policy.interface import Description, Observation, Policy
 from hivla_ros.policy.openpi import wire
@@ -104,6 +105,7 @@ def _picture(name: str, sent: Any) -> Array:
 
 
 def listen(service: Service, host: str, port: int) -> Server:
+    keep_freed_memory(2 * wire.MAX_OBSERVATION_BYTES)
     key, places = os.environ.get(wire.KEY_VARIABLE, '').strip(), threading.Semaphore(MAX_CLIENTS)
 
     def screen(connection: ServerConnection, request: Request) -> Response | None:

@@ -6,6 +6,7 @@ import re
 import sys
 from typing import Annotated, Any, Literal
 
+import cv2
 import msgpack
 import numpy as np
 from PIL import Image
@@ -108,12 +109,12 @@ def fit(picture: Array, frame: tuple[int, int]) -> Array:
         small = Image.fromarray(picture).resize((width, height), Image.Resampling.BILINEAR)
         picture = np.zeros((frame[1], frame[0], 3), np.uint8)
         picture[top : top + height, left : left + width] = small
-    return picture.transpose(2, 0, 1)
+    return np.stack(cv2.split(picture))
 
 
 def unfit(sent: Array, size: tuple[int, int]) -> Array:
     """The reverse: the bars are cut off, and the rest is brought to the camera's size."""
-    picture = np.ascontiguousarray(sent.transpose(1, 2, 0))
+    picture = cv2.merge(list(sent))  # Many times quicker than NumPy's transposed copy.
     if picture.shape[1::-1] == size:
         return picture
     left, top, width, height = _window(size, (picture.shape[1], picture.shape[0]))
