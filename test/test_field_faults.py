@@ -45,7 +45,7 @@ Cameras
 ROS 2
   Four raw 640x480 streams at 30 Hz
       four_raw_streams_show_sent_against_received
-      cli/test_commands.py the_loop_benchmark_sees_ticks_and_every_camera
+      nodes/test_bench_loop.py the_loop_benchmark_sees_ticks_and_every_camera
   NumPy 2 stands beside a cv_bridge built for NumPy 1
       hardware/test_camera_decoding.py trap_20_no_cv_bridge_is_needed
 Units
