@@ -1,3 +1,6 @@
+"""The benchmark runs a live graph, so it must not share the cores with other tests."""
+
+
 def test_the_loop_benchmark_sees_ticks_and_every_camera(hivla):
     no_peer = '--set', 'foreign.lerobot_python=nowhere'
     _, result, done = hivla('bench', 'loop', '--seconds', 1, '--policy', 'expert', *no_peer)
